@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0
+# Use the Makefile: it generates target.h first, and adds the livepatch relocations after.
+
+obj-m := memcg_heat.o
+
+memcg_heat-y := $(addprefix module/, main.o table.o heat.o walk.o slab.o policy_adaptive.o \
+		  policy_rfc.o tunables.o stats.o sysfs.o debugfs.o)
+memcg_heat-y += $(addprefix livepatch/, patch.o verify.o wrappers.o context.o original.o \
+		  reclaim.o)
+
+ccflags-y := -I$(src) -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+
+# Livepatch takes a task for safe to unpatch unless a return address on its stack lies
+# within a wrapper. So a wrapper may neither leave by a tail call nor be split in two.
+CFLAGS_livepatch/wrappers.o := -fno-optimize-sibling-calls -fno-reorder-blocks-and-partition \
+			       -fno-partial-inlining -fno-ipa-icf

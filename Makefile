@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+
+KVER	?= $(shell uname -r)
+KDIR	?= /lib/modules/$(KVER)/build
+RELEASE	:= $(shell cut -sd'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
+KIMAGE	?= /boot/vmlinuz-$(RELEASE)
+
+BUILD	:= build
+OUT	:= $(BUILD)/$(or $(RELEASE),unknown)
+HOST	:= $(BUILD)/host
+HOSTCC	?= cc
+HOSTCFLAGS ?= -O2 -g -Wall -Wextra -Wno-unused-parameter
+PYTHON	?= /usr/bin/python3
+
+.DELETE_ON_ERROR:
+.PHONY: all module host-tools clean help deps test test-debug demo shell lint FORCE
+
+all: module ## Build memcg_heat.ko for the running kernel, or for KDIR=<headers> KIMAGE=<vmlinuz>
+	cp $(OUT)/ready/memcg_heat.ko memcg_heat.ko
+
+host-tools: $(HOST)/btf-layout $(HOST)/klp-relocate
+
+$(HOST)/btf-layout: HOSTLIBS := -lbpf
+$(HOST)/%: livepatch/host/%.c livepatch/host/elf-file.c livepatch/host/elf-file.h
+	@$(HOSTCC) -E -include gelf.h -include bpf/btf.h - </dev/null >/dev/null 2>&1 || { \
+		echo "memcg_heat: the build needs a C compiler, libelf-dev and libbpf-dev" >&2; exit 1; }
+	@mkdir -p $(@D)
+	$(HOSTCC) $(HOSTCFLAGS) -o $@ $(filter %.c,$^) $(HOSTLIBS) -lelf
+
+# The image is checked on every run: a package upgrade can replace it with an older file.
+# modpost is told that the allowlist is exported, so it still refuses every other symbol.
+$(OUT)/target.h: $(HOST)/btf-layout FORCE
+	@mkdir -p $(OUT)/ready
+	@livepatch/host/unpack-image '$(KDIR)' '$(KIMAGE)' >$(OUT)/image.elf
+	@$(HOST)/btf-layout livepatch/kernel.abi $(OUT)/image.elf '$(KIMAGE)' $(OUT)/symbols >$@.new
+	@cut -f2 $(KDIR)/Module.symvers | grep -vxFf - $(OUT)/symbols >$(OUT)/allowlist
+	@sed 's/.*/0x00000000\t&\tvmlinux\tEXPORT_SYMBOL_GPL\t/' $(OUT)/allowlist >$(OUT)/allowlist.symvers
+	@cmp -s $@.new $@ || cp $@.new $@
+	@rm $(OUT)/image.elf $@.new
+
+# kbuild writes beside the sources, so each kernel gets its own tree of links to them.
+module: $(OUT)/target.h $(HOST)/klp-relocate
+	@cp -rsf $(addprefix $(CURDIR)/,Kbuild module livepatch) $(OUT)
+	$(MAKE) -C $(KDIR) M=$(abspath $(OUT)) KBUILD_EXTRA_SYMBOLS=$(abspath $(OUT))/allowlist.symvers modules
+	@cp $(OUT)/memcg_heat.ko $(OUT)/converting.ko
+	$(HOST)/klp-relocate $(OUT)/allowlist $(OUT)/converting.ko
+	@mv $(OUT)/converting.ko $(OUT)/ready/memcg_heat.ko
+
+compile_commands.json: module ## Index the sources for an editor; takes KDIR and KIMAGE too
+	$(PYTHON) -m tests.harness.index $(OUT) $(KDIR) >$@
+
+clean: ## Remove what was built; the cache of kernels stays
+	rm -rf $(BUILD) memcg_heat.ko compile_commands.json
+
+deps: ## Install the Debian packages that the tests and the demo need
+	@tests/install-deps
+
+test: deps ## Run the tests on Debian's 6.1 and 6.12; ARGS='-k name' picks some
+	$(PYTHON) -m pytest -c tests/pytest.ini tests $(ARGS)
+
+test-debug: deps ## Build a kernel with KASAN and lockdep, and run the tests on it
+	$(PYTHON) -m pytest -c tests/pytest.ini tests --kernels debug $(ARGS)
+
+demo: deps ## Show stock reclaim beside memcg_heat in a guest
+	@$(PYTHON) -m tests.bench.demo
+
+shell: deps ## Open a shell in a guest with the module at hand; KERNEL=6.1, 6.12 or debug
+	@$(PYTHON) -m tests.harness.shell $(KERNEL)
+
+lint: deps ## Run checkpatch, sparse, ruff, mypy and shellcheck
+	@PYTHON=$(PYTHON) tests/lint
+
+help: ## List these targets
+	@sed -n 's/^\([^: ]*\):.*## /\1\t/p' Makefile | expand -t 24
