@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The target kernel's private declarations, and the ways in which kernels differ. */
+#ifndef MEMCG_HEAT_COMPAT_H
+#define MEMCG_HEAT_COMPAT_H
+
+#include <linux/memcontrol.h>
+#include <linux/mm.h>
+#include <linux/swap.h>
+
+#include "target.h"
+
+/* The function that holds the tree walk */
+#ifdef HAVE_shrink_node_memcgs
+#define compat_tree_walk shrink_node_memcgs
+#else
+#define compat_tree_walk shrink_node
+#endif
+
+/* Needed where it holds the tree walk, and where MGLRU goes around that. */
+#if !defined(HAVE_shrink_node_memcgs) || defined(HAVE_shrink_one)
+#define WRAP_shrink_node
+#endif
+
+/* The kernel is retrying a reclaim that failed, and wants every memcg visited. */
+static inline bool compat_wants_full_walk(const struct scan_control *sc)
+{
+#ifdef HAVE_scan_control_memcg_full_walk
+	return sc->memcg_full_walk;
+#else
+	return false;
+#endif
+}
+
+/* Pages that shrinkers freed and that vmscan has yet to add to sc->nr_reclaimed */
+static inline unsigned long compat_pending_slab(void)
+{
+	if (!current->reclaim_state)
+		return 0;
+#ifdef HAVE_reclaim_state_reclaimed_slab
+	return current->reclaim_state->reclaimed_slab;
+#else
+	return current->reclaim_state->reclaimed;
+#endif
+}
+
+static inline bool compat_uses_mglru(struct lruvec *lruvec)
+{
+#ifdef CONFIG_LRU_GEN
+	return READ_ONCE(lruvec->lrugen.enabled);
+#else
+	return false;
+#endif
+}
+
+/* Pages on the anon or the file lists. Each LRU keeps its own count, and only its own. */
+static inline unsigned long compat_lru_pages(struct lruvec *lruvec, bool file)
+{
+	enum lru_list inactive = file ? LRU_INACTIVE_FILE : LRU_INACTIVE_ANON;
+	long pages = 0;
+	int zone;
+
+	for (zone = 0; zone < MAX_NR_ZONES; zone++) {
+#ifdef CONFIG_LRU_GEN
+		int gen;
+
+		if (compat_uses_mglru(lruvec)) {
+			for (gen = 0; gen < MAX_NR_GENS; gen++)
+				pages += READ_ONCE(lruvec->lrugen.nr_pages[gen][file][zone]);
+			continue;
+		}
+#endif
+		pages += mem_cgroup_get_zone_lru_size(lruvec, inactive, zone) +
+			 mem_cgroup_get_zone_lru_size(lruvec, inactive + LRU_ACTIVE, zone);
+	}
+	return max(pages, 0L);
+}
+
+static inline bool compat_memcg_lru_is_done(struct lruvec *lruvec, struct scan_control *sc)
+{
+#ifdef HAVE_should_abort_scan
+	return should_abort_scan(lruvec, sc);
+#else
+	return true;
+#endif
+}
+
+/*
+ * The first MGLRU's kswapd passes over a memcg that needs aging, and leaves that to its next
+ * round. By then the hot would have paid in its place. Returns whether a new scan may help.
+ */
+static inline bool compat_age_for_kswapd(struct lruvec *lruvec, struct scan_control *sc,
+					 bool can_swap)
+{
+#ifdef HAVE_try_to_inc_max_seq
+	unsigned long max_seq = READ_ONCE(lruvec->lrugen.max_seq);
+	bool aged;
+
+	if (!current_is_kswapd() || !compat_uses_mglru(lruvec) || sc->priority == DEF_PRIORITY ||
+	    READ_ONCE(lruvec->lrugen.min_seq[!can_swap]) + MIN_NR_GENS < max_seq)
+		return false;
+
+	set_mm_walk(lruvec_pgdat(lruvec));
+	aged = try_to_inc_max_seq(lruvec, max_seq, sc, can_swap, false);
+	current->reclaim_state->mm_walk = NULL;
+	return aged;
+#else
+	return false;
+#endif
+}
+
+#endif

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What module/ may ask about reclaim. It means the same on every kernel. */
+#ifndef MEMCG_HEAT_RECLAIM_H
+#define MEMCG_HEAT_RECLAIM_H
+
+#include <linux/memcontrol.h>
+
+struct scan_control;
+
+/**
+ * struct reclaim_request - one call for memory from the cgroups of a tree, on one node
+ * @sc: the kernel's own account of it
+ * @root: the top of the tree; never NULL
+ * @pgdat: the node
+ * @goal: pages that the caller wants
+ * @reclaimed_before: what @sc counted as reclaimed when the walk began
+ * @priority: stock reclaim would scan 1 / 2^@priority of each memcg
+ * @memcg_lru: the walk stands in for MGLRU's memcg LRU, not for the tree walk
+ */
+struct reclaim_request {
+	struct scan_control *sc;
+	struct mem_cgroup *root;
+	struct pglist_data *pgdat;
+	unsigned long goal;
+	unsigned long reclaimed_before;
+	int priority;
+	bool memcg_lru;
+};
+
+/**
+ * struct reclaim_supply - pages of a memcg that a request could take
+ * @open: those that a visit scans
+ * @spared: anonymous ones that it scans only if it digs
+ */
+struct reclaim_supply {
+	unsigned long open;
+	unsigned long spared;
+};
+
+/* By css.id. Needs RCU, and takes no reference. */
+struct mem_cgroup *reclaim_memcg_from_id(int id);
+unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid);
+
+bool reclaim_goal_met(const struct reclaim_request *request);
+bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg);
+unsigned long reclaim_tree_pages(const struct reclaim_request *request);
+void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *memcg,
+		    struct reclaim_supply *supply);
+
+/* Effective protection derives from the parent's, so it has to be computed top-down. */
+void reclaim_protect(const struct reclaim_request *request, struct mem_cgroup *memcg);
+void reclaim_protect_path(const struct reclaim_request *request, struct mem_cgroup *memcg);
+/* Usage above memory.min and memory.low, as last computed */
+unsigned long reclaim_unprotected_pages(const struct reclaim_request *request,
+					struct mem_cgroup *memcg);
+
+void reclaim_shrink_tree_slab(const struct reclaim_request *request, int priority);
+
+#endif

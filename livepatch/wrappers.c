@@ -1,0 +1,337 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The replacements for the kernel's functions. Each calls its original and copies none.
+ *
+ * Livepatch switches a task only while none of these functions is on its stack, so within
+ * one walk a task sees all of the wrappers or none. A livepatch stacked on top can still
+ * hide any one of them, and the others stay correct without it.
+ */
+#include "module/heat.h"
+#include "module/slab.h"
+#include "module/stats.h"
+#include "module/table.h"
+#include "module/tunables.h"
+#include "context.h"
+#include "wrappers.h"
+
+/* From here down reclaim is in trouble, or is node reclaim, and gets the stock walk. */
+#define STOCK_PRIORITY		4
+#define DEACTIVATE_BOTH		3
+
+enum reclaim_kind {
+	RECLAIM_IGNORED,
+	/* A limit that no heat order applies to */
+	RECLAIM_OWN_LIMIT,
+	/* Memcgs compete */
+	RECLAIM_CONTESTED,
+};
+
+/* One scan of a memcg's lists, from just before to just after the original */
+struct visit {
+	struct heat_context *context;
+	struct lruvec *lruvec;
+	struct scan_control *sc;
+	struct heat_node *node;
+	enum heat_level level;
+	const struct heat_turn *turn;
+	unsigned long scanned;
+	unsigned long freed;
+	s8 priority;
+	u8 may_deactivate;
+	bool cache_trim_mode;
+};
+
+static enum reclaim_kind reclaim_kind(const struct scan_control *sc)
+{
+	struct mem_cgroup *target = sc->target_mem_cgroup;
+
+	if (heat_mode() == HEAT_MODE_OFF || sc->proactive || sc->hibernation_mode ||
+	    mem_cgroup_disabled())
+		return RECLAIM_IGNORED;
+	if (target && (heat_scope() == HEAT_SCOPE_GLOBAL || list_empty(&target->css.children)))
+		return RECLAIM_OWN_LIMIT;
+	return RECLAIM_CONTESTED;
+}
+
+static bool may_steer(const struct scan_control *sc)
+{
+	return heat_mode() == HEAT_MODE_ON && sc->priority > STOCK_PRIORITY &&
+	       !sc->memcg_low_reclaim && !compat_wants_full_walk(sc);
+}
+
+static bool context_open(struct heat_context *context, pg_data_t *pgdat, struct scan_control *sc)
+{
+	if (reclaim_kind(sc) != RECLAIM_CONTESTED)
+		return false;
+
+	*context = (struct heat_context) {
+		.request.sc = sc,
+		.request.root = sc->target_mem_cgroup ?: root_mem_cgroup,
+		.request.pgdat = pgdat,
+	};
+	heat_context_add(context);
+
+	/* Without __GFP_FS the largest shrinkers would refuse, and the debt would be lost. */
+	if (may_steer(sc) && (sc->gfp_mask & __GFP_FS)) {
+		context->nested++;
+		heat_slab_catch_up(&context->request);
+		context->nested--;
+	}
+	return true;
+}
+
+static void context_close(struct heat_context *context)
+{
+	heat_walk_end(&context->walk);
+	heat_context_remove(context);
+}
+
+static struct heat_context *context_for(const struct scan_control *sc)
+{
+	struct heat_context *context = heat_context_find();
+
+	return context && context->request.sc == sc ? context : NULL;
+}
+
+/* Not at context_open(): MGLRU picks its priority and resets its count after that. */
+static bool walk_start(struct heat_context *context, bool memcg_lru)
+{
+	struct reclaim_request *request = &context->request;
+	struct scan_control *sc = request->sc;
+
+	if (!may_steer(sc)) {
+		heat_walk_end(&context->walk);
+		heat_stat_add(HEAT_STAT_STOCK_WALKS, 1);
+		return false;
+	}
+
+	request->goal = sc->nr_to_reclaim;
+	request->reclaimed_before = sc->nr_reclaimed;
+	request->priority = sc->priority;
+	request->memcg_lru = memcg_lru;
+	heat_walk_begin(&context->walk, request);
+	return true;
+}
+
+static const struct heat_turn *turn_of(struct heat_context *context, struct mem_cgroup *memcg)
+{
+	return context && context->walk.turn.memcg == memcg ? &context->walk.turn : NULL;
+}
+
+/* Pages freed from the LRU lists, whether or not vmscan has added slab to its count yet */
+static unsigned long visit_freed(const struct visit *visit)
+{
+	return visit->sc->nr_reclaimed + compat_pending_slab() -
+	       (visit->context ? visit->context->slab : 0);
+}
+
+static void visit_begin(struct visit *visit, struct heat_context *context, struct lruvec *lruvec,
+			struct scan_control *sc)
+{
+	struct mem_cgroup *memcg = lruvec_memcg(lruvec);
+
+	*visit = (struct visit) {
+		.context = context,
+		.lruvec = lruvec,
+		.sc = sc,
+		.node = heat_table_find(memcg, lruvec_pgdat(lruvec)->node_id),
+		.turn = turn_of(context, memcg),
+		.scanned = sc->nr_scanned,
+		.priority = sc->priority,
+		.may_deactivate = sc->may_deactivate,
+		.cache_trim_mode = sc->cache_trim_mode,
+	};
+	visit->level = heat_level(visit->node);
+	visit->freed = visit_freed(visit);
+
+	if (context)
+		context->nested++;
+	if (!visit->turn)
+		return;
+
+	sc->priority = visit->turn->priority;
+	if (visit->turn->dig) {
+		sc->may_deactivate = DEACTIVATE_BOTH;
+		sc->cache_trim_mode = 0;
+	}
+}
+
+static void visit_end(struct visit *visit)
+{
+	struct mem_cgroup *memcg = lruvec_memcg(visit->lruvec);
+	struct scan_control *sc = visit->sc;
+	struct heat_visit result = {
+		.scanned = sc->nr_scanned - visit->scanned,
+		.size = reclaim_lru_pages(memcg, lruvec_pgdat(visit->lruvec)->node_id),
+		.activations = lruvec_page_state(visit->lruvec, WORKINGSET_ACTIVATE_ANON) +
+			       lruvec_page_state(visit->lruvec, WORKINGSET_ACTIVATE_FILE),
+		.own_limit = !visit->context,
+		.root = mem_cgroup_is_root(memcg),
+	};
+
+	/* The first MGLRU pads its count to signal that it is done. */
+	result.reclaimed = min_t(u64, visit_freed(visit) - visit->freed, result.scanned);
+	heat_note_visit(visit->node, visit->level, &result);
+
+	if (visit->context)
+		visit->context->nested--;
+	if (!visit->turn)
+		return;
+
+	sc->priority = visit->priority;
+	sc->may_deactivate = visit->may_deactivate;
+	sc->cache_trim_mode = visit->cache_trim_mode;
+	heat_walk_visited(&visit->context->walk, result.scanned, result.reclaimed);
+}
+
+#ifdef WRAP_shrink_node
+void heat_wrap_shrink_node(pg_data_t *pgdat, struct scan_control *sc)
+{
+	struct heat_context context;
+	bool open = true;
+
+#ifdef HAVE_shrink_node_memcgs
+	/* The tree walk has a wrapper of its own. This one is for the memcg LRU. */
+	open = !sc->target_mem_cgroup && compat_uses_mglru(mem_cgroup_lruvec(NULL, pgdat));
+#endif
+	open = open && context_open(&context, pgdat, sc);
+	heat_original_shrink_node(pgdat, sc);
+	if (open)
+		context_close(&context);
+}
+#endif
+
+#ifdef HAVE_shrink_node_memcgs
+void heat_wrap_shrink_node_memcgs(pg_data_t *pgdat, struct scan_control *sc)
+{
+	struct heat_context context;
+	bool open = context_open(&context, pgdat, sc);
+
+	heat_original_shrink_node_memcgs(pgdat, sc);
+	if (open)
+		context_close(&context);
+}
+#endif
+
+/*
+ * Hands the tree walk its victims. As with the original, the caller owns a reference to
+ * each but the root, and gives it back here or in mem_cgroup_iter_break(). The walk's own
+ * references are separate, so it does not need to see a break.
+ */
+struct mem_cgroup *heat_wrap_mem_cgroup_iter(struct mem_cgroup *root, struct mem_cgroup *prev,
+					     struct mem_cgroup_reclaim_cookie *cookie)
+{
+	struct heat_context *context = heat_context_find();
+	struct mem_cgroup *next;
+
+	if (!context || context->nested || context->started ||
+	    root != context->request.sc->target_mem_cgroup ||
+	    !(prev ? !!turn_of(context, prev) : walk_start(context, false)))
+		return heat_original_mem_cgroup_iter(root, prev, cookie);
+
+	mem_cgroup_iter_break(root, prev);
+	next = heat_walk_next(&context->walk);
+	if (next && next != context->request.root)
+		css_get(&next->css);
+	return next;
+}
+
+void heat_wrap_shrink_lruvec(struct lruvec *lruvec, struct scan_control *sc)
+{
+	struct heat_context *context = context_for(sc);
+	struct visit visit;
+
+	if (!context && reclaim_kind(sc) != RECLAIM_OWN_LIMIT) {
+		heat_original_shrink_lruvec(lruvec, sc);
+		return;
+	}
+
+	visit_begin(&visit, context, lruvec, sc);
+	heat_original_shrink_lruvec(lruvec, sc);
+	if (visit.turn && !visit.turn->stock && sc->nr_scanned == visit.scanned &&
+	    compat_age_for_kswapd(lruvec, sc, reclaim_can_swap(&context->request, visit.turn->memcg)))
+		heat_original_shrink_lruvec(lruvec, sc);
+	visit_end(&visit);
+}
+
+#ifdef HAVE_shrink_one
+static int visit_one(struct heat_context *context, struct lruvec *lruvec, struct scan_control *sc)
+{
+	struct visit visit;
+	int rotation;
+
+	visit_begin(&visit, context, lruvec, sc);
+	rotation = heat_original_shrink_one(lruvec, sc);
+	visit_end(&visit);
+	return rotation;
+}
+
+/*
+ * The first memcg that the memcg LRU offers sets off the whole walk, and the rest are
+ * declined. Returning 0 rotates nobody, which leaves the memcg LRU sound for a rollback.
+ */
+int heat_wrap_shrink_one(struct lruvec *lruvec, struct scan_control *sc)
+{
+	struct heat_context *context = context_for(sc);
+	struct mem_cgroup *memcg;
+
+	if (!context)
+		return heat_original_shrink_one(lruvec, sc);
+
+	if (!context->started) {
+		context->started = true;
+		if (walk_start(context, true))
+			while ((memcg = heat_walk_next(&context->walk)))
+				visit_one(context, mem_cgroup_lruvec(memcg, context->request.pgdat),
+					  sc);
+	}
+	return context->walk.request ? 0 : visit_one(context, lruvec, sc);
+}
+#endif
+
+unsigned long heat_wrap_shrink_slab(gfp_t gfp, int nid, struct mem_cgroup *memcg, int priority)
+{
+	struct heat_context *context = heat_context_find();
+	const struct heat_turn *turn = turn_of(context, memcg);
+	unsigned long objects, pages;
+
+	if (!context)
+		return heat_original_shrink_slab(gfp, nid, memcg, priority);
+	/* heat_slab_catch_up() makes up for it. */
+	if (turn && !turn->stock)
+		return 0;
+
+	context->nested++;
+	pages = compat_pending_slab();
+	objects = heat_original_shrink_slab(gfp, nid, memcg, priority);
+	pages = compat_pending_slab() - pages;
+	context->nested--;
+
+	if (pages) {
+		context->slab += pages;
+		heat_note_slab(heat_table_find(memcg, nid), pages);
+	}
+	return objects;
+}
+
+void heat_wrap_workingset_refault(struct folio *folio, void *shadow)
+{
+	heat_original_workingset_refault(folio, shadow);
+	if (heat_mode() != HEAT_MODE_OFF)
+		heat_note_refault(folio);
+}
+
+int heat_wrap_mem_cgroup_css_online(struct cgroup_subsys_state *css)
+{
+	int err = heat_original_mem_cgroup_css_online(css);
+
+	if (!err && heat_mode() != HEAT_MODE_OFF)
+		heat_table_add(mem_cgroup_from_css(css));
+	return err;
+}
+
+void heat_wrap_mem_cgroup_css_free(struct cgroup_subsys_state *css)
+{
+	heat_table_remove(mem_cgroup_from_css(css));
+	heat_original_mem_cgroup_css_free(css);
+}

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Feeds events to the policy and the counters, under each heat_node's lock. */
+#include <linux/hash.h>
+#include <linux/mm.h>
+#include <linux/timekeeping.h>
+
+#include "heat.h"
+#include "stats.h"
+#include "table.h"
+#include "tunables.h"
+
+/*
+ * A page in use survives two scans before it can be taken. A memcg that gave nothing in
+ * three scans of all its pages is barren: only tried now and then, or when it has grown.
+ */
+#define BARREN_SCANS	3
+#define BARREN_RETRY	(HZ / 5)
+
+/* The tunables and the time, as of one locked section */
+struct rating_env {
+	const struct heat_policy *policy;
+	struct heat_params params;
+	u64 now_ms;
+};
+
+static DEFINE_PER_CPU(unsigned long, cpu_next_refault);
+
+static void env_read(struct rating_env *env)
+{
+	env->policy = heat_policy();
+	heat_params_read(&env->params);
+	env->now_ms = ktime_to_ms(ktime_get_coarse());
+}
+
+static void rating_lock(struct heat_node *node, struct rating_env *env)
+{
+	spin_lock(&node->lock);
+	env_read(env);
+	env->policy->age(&node->rating, &env->params, env->now_ms);
+}
+
+enum heat_level heat_level(struct heat_node *node)
+{
+	enum heat_level level;
+	struct rating_env env;
+
+	if (!node)
+		return HEAT_COLD;
+
+	rating_lock(node, &env);
+	level = heat_level_of(node->rating.heat, &env.params);
+	spin_unlock(&node->lock);
+	return level;
+}
+
+unsigned long heat_allowance(struct heat_node *node, unsigned long size)
+{
+	unsigned long pages = ULONG_MAX;
+	struct rating_env env;
+
+	if (!node)
+		return pages;
+
+	rating_lock(node, &env);
+	if (env.policy->allowance)
+		pages = env.policy->allowance(&node->rating, size);
+	spin_unlock(&node->lock);
+	return pages;
+}
+
+bool heat_is_barren(struct heat_node *node, unsigned long size)
+{
+	return node && READ_ONCE(node->futile) >= BARREN_SCANS * size &&
+	       time_before(jiffies, READ_ONCE(node->retry_at));
+}
+
+/* The walk spent @budget on a memcg that seemed to have @size pages to give. */
+void heat_note_yield(struct heat_node *node, unsigned long budget, unsigned long size,
+		     unsigned long reclaimed)
+{
+	if (!node)
+		return;
+
+	spin_lock(&node->lock);
+	WRITE_ONCE(node->futile, reclaimed ? 0 : min(node->futile + budget, BARREN_SCANS * size));
+	WRITE_ONCE(node->retry_at, jiffies + BARREN_RETRY);
+	spin_unlock(&node->lock);
+}
+
+/* @level is the one that the memcg had when the visit began. */
+void heat_note_visit(struct heat_node *node, enum heat_level level, const struct heat_visit *visit)
+{
+	unsigned long contested = visit->own_limit ? 0 : visit->reclaimed;
+	struct rating_env env;
+
+	heat_stat_add(HEAT_STAT_RECLAIMED + level, contested);
+	if (!node)
+		return;
+
+	rating_lock(node, &env);
+	env.policy->visit(&node->rating, &env.params, visit);
+	node->reclaimed[level] += contested;
+	spin_unlock(&node->lock);
+}
+
+void heat_note_slab(struct heat_node *node, unsigned long pages)
+{
+	enum heat_level level = heat_level(node);
+
+	heat_stat_add(HEAT_STAT_RECLAIMED + level, pages);
+	heat_stat_add(HEAT_STAT_RECLAIMED_SLAB, pages);
+	if (!node)
+		return;
+
+	spin_lock(&node->lock);
+	node->reclaimed[level] += pages;
+	spin_unlock(&node->lock);
+}
+
+/*
+ * The memcg's record follows one reader from batch to batch. The CPU's record follows a
+ * batch while other readers in the memcg interleave theirs.
+ */
+static bool refault_is_sequential(struct heat_node *node, struct folio *folio)
+{
+	unsigned long position, next;
+	bool sequential;
+
+	if (folio_test_swapbacked(folio))
+		return false;
+
+	position = (unsigned long)folio->mapping * GOLDEN_RATIO_64 + folio->index;
+	sequential = position == node->next_refault ||
+		     position == this_cpu_read(cpu_next_refault);
+
+	next = position + folio_nr_pages(folio);
+	node->next_refault = next;
+	this_cpu_write(cpu_next_refault, next);
+	return sequential;
+}
+
+/* The folio is locked and charged, which keeps its memcg alive. */
+void heat_note_refault(struct folio *folio)
+{
+	struct mem_cgroup *memcg = folio_memcg(folio);
+	unsigned long pages = folio_nr_pages(folio);
+	struct heat_node *node;
+	struct rating_env env;
+
+	heat_stat_add(HEAT_STAT_REFAULTED, pages);
+	node = memcg ? heat_table_find(memcg, folio_nid(folio)) : NULL;
+	if (!node)
+		return;
+
+	rating_lock(node, &env);
+	if (env.policy->refault)
+		env.policy->refault(&node->rating, &env.params, env.now_ms, pages,
+				    refault_is_sequential(node, folio));
+	node->refaulted += pages;
+	spin_unlock(&node->lock);
+}
+
+/* Ages a copy: under the rfc policy a look changes heat, and a reader must not. */
+void heat_snapshot(struct heat_node *node, struct heat_snapshot *snapshot)
+{
+	struct heat_rating rating;
+	struct rating_env env;
+
+	spin_lock(&node->lock);
+	rating = node->rating;
+	memcpy(snapshot->reclaimed, node->reclaimed, sizeof(snapshot->reclaimed));
+	snapshot->refaulted = node->refaulted;
+	spin_unlock(&node->lock);
+
+	env_read(&env);
+	env.policy->age(&rating, &env.params, env.now_ms);
+	snapshot->heat = rating.heat;
+	snapshot->level = heat_level_of(rating.heat, &env.params);
+}
+
+/* Ratings age lazily. This applies the present tunables to the past, before they change. */
+void heat_settle_all(bool restart_decay)
+{
+	struct mem_cgroup *memcg;
+	struct rating_env env;
+	int id, nid;
+
+	for (id = 0; (memcg = heat_memcg_get_from(&id)); id++) {
+		for_each_node(nid) {
+			struct heat_node *node = heat_table_find(memcg, nid);
+
+			if (!node)
+				break;
+			rating_lock(node, &env);
+			if (restart_decay)
+				node->rating.decayed_ms = env.now_ms;
+			spin_unlock(&node->lock);
+		}
+		css_put(&memcg->css);
+		cond_resched();
+	}
+}

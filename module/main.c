@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+
+#include "livepatch/patch.h"
+#include "debugfs.h"
+#include "sysfs.h"
+#include "table.h"
+#include "tunables.h"
+
+static int __init heat_init(void)
+{
+	int err;
+
+	err = heat_patch_verify_kernel();
+	if (err)
+		return err;
+
+	err = heat_tunables_init();
+	if (err)
+		return err;
+
+	heat_table_init();
+
+	err = heat_sysfs_init();
+	if (err)
+		goto err_table;
+
+	heat_debugfs_init();
+
+	/* Last, since nothing can undo it from here. */
+	err = heat_patch_enable();
+	if (err)
+		goto err_files;
+	return 0;
+
+err_files:
+	heat_debugfs_exit();
+	heat_sysfs_exit();
+err_table:
+	heat_tunables_exit();
+	heat_table_exit();
+	return err;
+}
+
+/* Livepatch pins the module until the patch is off and no task is left in a wrapper. */
+static void __exit heat_exit(void)
+{
+	heat_debugfs_exit();
+	heat_sysfs_exit();
+	heat_tunables_exit();
+	heat_table_exit();
+}
+
+module_init(heat_init);
+module_exit(heat_exit);
+MODULE_DESCRIPTION("Reclaim memory from cold cgroups before hot ones");
+MODULE_LICENSE("GPL");
+MODULE_VERSION("0.1.0");
+MODULE_INFO(livepatch, "Y");

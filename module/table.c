@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The side table, from a memcg to its state on each node.
+ *
+ * An entry names its memcg by css.id, which lasts as long as the memcg does, and by
+ * css.serial_nr, which tells it from a later owner of that ID. It holds no reference.
+ * The wrappers add and remove entries promptly but miss whatever happens during a
+ * livepatch transition or in mode=off, so a periodic sweep has the last word.
+ */
+#include <linux/hashtable.h>
+#include <linux/idr.h>
+#include <linux/mutex.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
+
+#include "livepatch/reclaim.h"
+#include "table.h"
+#include "tunables.h"
+
+#define SWEEP_INTERVAL	(5 * HZ)
+
+struct heat_entry {
+	struct hlist_node link;
+	struct rcu_head rcu;
+	u64 serial_nr;
+	int id;
+	struct heat_node nodes[];
+};
+
+static DEFINE_HASHTABLE(entries, 12);
+/* Serializes writers. Reclaim only reads, under RCU. */
+static DEFINE_MUTEX(entries_mutex);
+static unsigned long nr_entries;
+
+static void sweep_work_fn(struct work_struct *work);
+static DECLARE_DEFERRABLE_WORK(sweep_work, sweep_work_fn);
+
+static struct heat_entry *entry_find(struct mem_cgroup *memcg)
+{
+	struct heat_entry *entry;
+
+	rcu_read_lock();
+	hash_for_each_possible_rcu(entries, entry, link, memcg->css.id)
+		if (entry->id == memcg->css.id && entry->serial_nr == memcg->css.serial_nr)
+			break;
+	rcu_read_unlock();
+	return entry;
+}
+
+static void entry_drop(struct heat_entry *entry)
+{
+	hash_del_rcu(&entry->link);
+	WRITE_ONCE(nr_entries, nr_entries - 1);
+	kfree_rcu(entry, rcu);
+}
+
+static bool entry_is_orphan(const struct heat_entry *entry)
+{
+	struct mem_cgroup *memcg;
+	bool orphan;
+
+	rcu_read_lock();
+	memcg = reclaim_memcg_from_id(entry->id);
+	orphan = !memcg || memcg->css.serial_nr != entry->serial_nr;
+	rcu_read_unlock();
+	return orphan;
+}
+
+/*
+ * Returns NULL if the memcg is not tracked. An entry goes only after the last reference to
+ * its memcg, so the result is valid for as long as the caller keeps @memcg alive.
+ */
+struct heat_node *heat_table_find(struct mem_cgroup *memcg, int nid)
+{
+	struct heat_entry *entry = entry_find(memcg);
+
+	return entry ? &entry->nodes[nid] : NULL;
+}
+
+/* A failure leaves the memcg untracked, and so cold, until the next sweep. */
+void heat_table_add(struct mem_cgroup *memcg)
+{
+	struct heat_entry *entry;
+	int nid;
+
+	if (entry_find(memcg))
+		return;
+
+	entry = kzalloc(struct_size(entry, nodes, nr_node_ids),
+			GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
+	if (!entry)
+		return;
+
+	entry->id = memcg->css.id;
+	entry->serial_nr = memcg->css.serial_nr;
+	for (nid = 0; nid < nr_node_ids; nid++)
+		spin_lock_init(&entry->nodes[nid].lock);
+
+	mutex_lock(&entries_mutex);
+	if (!entry_find(memcg)) {
+		hash_add_rcu(entries, &entry->link, entry->id);
+		WRITE_ONCE(nr_entries, nr_entries + 1);
+		entry = NULL;
+	}
+	mutex_unlock(&entries_mutex);
+	kfree(entry);
+}
+
+void heat_table_remove(struct mem_cgroup *memcg)
+{
+	struct heat_entry *entry;
+
+	mutex_lock(&entries_mutex);
+	entry = entry_find(memcg);
+	if (entry)
+		entry_drop(entry);
+	mutex_unlock(&entries_mutex);
+}
+
+unsigned long heat_table_size(void)
+{
+	return READ_ONCE(nr_entries);
+}
+
+/* Gets the memcg, dead ones included, with the lowest ID from *@id on, and stores that ID. */
+struct mem_cgroup *heat_memcg_get_from(int *id)
+{
+	struct cgroup_subsys_state *css;
+
+	rcu_read_lock();
+	while ((css = idr_get_next(&memory_cgrp_subsys.css_idr, id)) && !css_tryget(css))
+		(*id)++;
+	rcu_read_unlock();
+	return mem_cgroup_from_css(css);
+}
+
+static void drop_orphans(void)
+{
+	struct heat_entry *entry;
+	struct hlist_node *next;
+	int bucket;
+
+	for (bucket = 0; bucket < HASH_SIZE(entries); bucket++) {
+		if (hlist_empty(&entries[bucket]))
+			continue;
+
+		mutex_lock(&entries_mutex);
+		hlist_for_each_entry_safe(entry, next, &entries[bucket], link)
+			if (entry_is_orphan(entry))
+				entry_drop(entry);
+		mutex_unlock(&entries_mutex);
+		cond_resched();
+	}
+}
+
+static void adopt_strays(void)
+{
+	struct mem_cgroup *memcg;
+	int id;
+
+	for (id = 0; (memcg = heat_memcg_get_from(&id)); id++) {
+		heat_table_add(memcg);
+		css_put(&memcg->css);
+		cond_resched();
+	}
+}
+
+static void sweep_work_fn(struct work_struct *work)
+{
+	drop_orphans();
+	if (heat_mode() != HEAT_MODE_OFF)
+		adopt_strays();
+	queue_delayed_work(system_unbound_wq, &sweep_work, SWEEP_INTERVAL);
+}
+
+/* Must not be called once heat_table_exit() has begun. */
+void heat_table_sweep_soon(void)
+{
+	mod_delayed_work(system_unbound_wq, &sweep_work, 0);
+}
+
+void heat_table_init(void)
+{
+	sweep_work_fn(NULL);
+}
+
+void heat_table_exit(void)
+{
+	struct heat_entry *entry;
+	struct hlist_node *next;
+	int bucket;
+
+	cancel_delayed_work_sync(&sweep_work);
+	hash_for_each_safe(entries, bucket, next, entry, link)
+		entry_drop(entry);
+}

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The order of victims, for the classic LRU and MGLRU alike.
+ *
+ * A stage is a series of passes around the tree, each scanning four times as deep as the
+ * one before, until the stage's memcgs or its budget are used up. A walk that misses its
+ * goal has made the stock pass over everyone, so the kernel's own escalation, up to the
+ * OOM killer, never rests on a memcg that heat hid from it.
+ */
+#include <linux/log2.h>
+#include <linux/sched.h>
+
+#include "livepatch/reclaim.h"
+#include "heat.h"
+#include "slab.h"
+#include "stats.h"
+#include "table.h"
+#include "tunables.h"
+#include "walk.h"
+
+#define PRIORITY_STEP		2
+/* At 0 the kernel takes itself to be near OOM, and ignores swappiness. */
+#define DEEPEST_PRIORITY	1
+/* A pass this deep shows that the level's easy page cache is running out. */
+#define DIG_PRIORITY		4
+#define MIN_STAGE_BUDGET	4096UL
+
+static const enum heat_level stage_level[HEAT_NR_STAGES] = {
+	[HEAT_STAGE_METERED] = HEAT_COLD,
+	[HEAT_STAGE_COLD] = HEAT_COLD,
+	[HEAT_STAGE_WARM] = HEAT_WARM,
+	[HEAT_STAGE_HOT] = HEAT_HOT,
+};
+
+static struct heat_node *walk_node(struct heat_walk *walk, struct mem_cgroup *memcg)
+{
+	return heat_table_find(memcg, walk->request->pgdat->node_id);
+}
+
+static void pass_end(struct heat_walk *walk)
+{
+	mem_cgroup_put(walk->position);
+	mem_cgroup_put(walk->last);
+	walk->position = NULL;
+	walk->last = NULL;
+}
+
+/* Resumes behind the stage's latest victim, whichever task chose it. */
+static void pass_begin(struct heat_walk *walk, int priority)
+{
+	struct mem_cgroup *root = walk->request->root, *last = NULL;
+
+	pass_end(walk);
+
+	/* The ID may have gone to another cgroup. Any within the tree will do. */
+	rcu_read_lock();
+	if (walk->home)
+		last = reclaim_memcg_from_id(READ_ONCE(walk->home->cursor[walk->stage]));
+	if (!last || !mem_cgroup_is_descendant(last, root) || !css_tryget(&last->css)) {
+		last = root;
+		css_get(&last->css);
+	}
+	rcu_read_unlock();
+	reclaim_protect_path(walk->request, last);
+
+	css_get(&last->css);
+	walk->last = last;
+	walk->position = last;
+	walk->wraps = 0;
+	walk->priority = priority;
+	walk->largest = 0;
+}
+
+static struct mem_cgroup *pass_next(struct heat_walk *walk)
+{
+	struct cgroup_subsys_state *root = &walk->request->root->css;
+	struct cgroup_subsys_state *css = &walk->position->css;
+
+	/* A second wrap means that @last left the tree, as one that fails to go online does. */
+	if (walk->wraps > 1 || (walk->wraps && walk->position == walk->last))
+		return NULL;
+
+	rcu_read_lock();
+	do {
+		css = css_next_descendant_pre(css, root);
+		if (!css) {
+			css = root;
+			walk->wraps++;
+		}
+	} while (!css_tryget(css));
+	rcu_read_unlock();
+
+	mem_cgroup_put(walk->position);
+	walk->position = mem_cgroup_from_css(css);
+	/* For skipped memcgs too: their children derive their protection from theirs. */
+	reclaim_protect(walk->request, walk->position);
+	return walk->position;
+}
+
+static void stage_begin(struct heat_walk *walk, enum heat_stage stage)
+{
+	if (stage == HEAT_STAGE_COLD && !walk->held_back)
+		stage++;
+	if (stage == HEAT_STAGE_HOT && !walk->spared_low)
+		stage++;
+
+	walk->stage = stage;
+	walk->budget = walk->stage_budget;
+	if (stage < HEAT_NR_STAGES)
+		pass_begin(walk, walk->request->priority);
+}
+
+static void pass_finished(struct heat_walk *walk)
+{
+	int priority = walk->priority - PRIORITY_STEP;
+
+	if (!walk->largest || !walk->budget || walk->priority <= DEEPEST_PRIORITY) {
+		stage_begin(walk, walk->stage + 1);
+		return;
+	}
+
+	/* Leave out the passes too shallow to reach a single page. */
+	priority = min(priority, ilog2(walk->largest));
+	pass_begin(walk, max(priority, DEEPEST_PRIORITY));
+}
+
+static bool plan_stock_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
+{
+	const struct reclaim_request *request = walk->request;
+
+	/* The tree walk enforces memory.low itself, but the memcg LRU only defers a visit. */
+	if (request->memcg_lru && !reclaim_unprotected_pages(request, memcg)) {
+		walk->spared_low |= page_counter_read(&memcg->memory) > 0;
+		return false;
+	}
+
+	walk->turn = (struct heat_turn) {
+		.memcg = memcg,
+		.priority = request->priority,
+		.stock = true,
+	};
+	return true;
+}
+
+static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
+{
+	const struct reclaim_request *request = walk->request;
+	struct heat_node *node = walk_node(walk, memcg);
+	bool dig = walk->priority <= DIG_PRIORITY;
+	bool online = mem_cgroup_online(memcg);
+	struct reclaim_supply supply;
+	unsigned long limit, size, pages;
+	int priority = walk->priority;
+
+	if (heat_level(node) != stage_level[walk->stage])
+		return false;
+
+	limit = min(reclaim_unprotected_pages(request, memcg), walk->budget / 2 + 1);
+	if (!limit)
+		return false;
+
+	reclaim_supply(request, memcg, &supply);
+	size = supply.open + supply.spared;
+	if (!size || heat_is_barren(node, size))
+		return false;
+
+	pages = dig ? size : supply.open;
+	if (walk->stage == HEAT_STAGE_METERED && online) {
+		unsigned long allowance = heat_allowance(node, size);
+
+		walk->held_back |= allowance <= pages >> priority;
+		if (!allowance)
+			return false;
+		limit = min(limit, allowance);
+	}
+	walk->largest = max(walk->largest, size);
+
+	while (priority < DEF_PRIORITY && pages >> priority > limit)
+		priority++;
+	pages >>= priority;
+	/* The kernel scrapes a dead memcg at any priority. */
+	if (!pages && online)
+		return false;
+
+	walk->budget = heat_sub(walk->budget, pages);
+	walk->turn = (struct heat_turn) {
+		.memcg = memcg,
+		.priority = priority,
+		.dig = dig,
+		.budget = pages,
+		.size = size,
+	};
+	return true;
+}
+
+void heat_walk_begin(struct heat_walk *walk, const struct reclaim_request *request)
+{
+	unsigned long stock_pass = reclaim_tree_pages(request) >> request->priority;
+
+	heat_walk_end(walk);
+	walk->request = request;
+	walk->home = walk_node(walk, request->root);
+	/* Bounds the time that a level which gives nothing can add to a stall. */
+	walk->stage_budget = max3(4 * stock_pass, 16 * request->goal, MIN_STAGE_BUDGET);
+
+	heat_stat_add(HEAT_STAT_HEAT_WALKS, 1);
+	stage_begin(walk, HEAT_STAGE_METERED);
+}
+
+/*
+ * Returns the next victim, described in walk->turn, or NULL at the end. The first call
+ * always finds one, since the stock stage offers the root. May sleep.
+ */
+struct mem_cgroup *heat_walk_next(struct heat_walk *walk)
+{
+	walk->turn.memcg = NULL;
+	if (walk->reclaimed && reclaim_goal_met(walk->request))
+		return NULL;
+
+	if (walk->stage < HEAT_STAGE_STOCK && heat_mode() != HEAT_MODE_ON)
+		stage_begin(walk, HEAT_STAGE_STOCK);
+
+	while (walk->stage < HEAT_NR_STAGES) {
+		struct mem_cgroup *memcg = walk->budget ? pass_next(walk) : NULL;
+
+		if (!memcg) {
+			pass_finished(walk);
+		} else if (walk->stage == HEAT_STAGE_STOCK ? plan_stock_turn(walk, memcg) :
+							     plan_heat_turn(walk, memcg)) {
+			if (walk->home)
+				WRITE_ONCE(walk->home->cursor[walk->stage], memcg->css.id);
+			return memcg;
+		}
+		cond_resched();
+	}
+	return NULL;
+}
+
+void heat_walk_visited(struct heat_walk *walk, unsigned long scanned, unsigned long reclaimed)
+{
+	const struct heat_turn *turn = &walk->turn;
+
+	walk->reclaimed += reclaimed;
+	if (turn->stock)
+		return;
+
+	heat_note_yield(walk_node(walk, turn->memcg), turn->budget, turn->size, reclaimed);
+	heat_slab_defer(walk->home, scanned);
+}
+
+/* Safe to repeat. */
+void heat_walk_end(struct heat_walk *walk)
+{
+	pass_end(walk);
+	memset(walk, 0, sizeof(*walk));
+}

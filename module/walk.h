@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MEMCG_HEAT_WALK_H
+#define MEMCG_HEAT_WALK_H
+
+#include <linux/memcontrol.h>
+
+struct heat_node;
+struct reclaim_request;
+
+/* A walk goes through these in order, and ends as soon as its goal is met. */
+enum heat_stage {
+	/* The cold, each within its allowance */
+	HEAT_STAGE_METERED,
+	/* The cold, if an allowance held any of them back */
+	HEAT_STAGE_COLD,
+	HEAT_STAGE_WARM,
+	/* Everyone, once, with the stock budget */
+	HEAT_STAGE_STOCK,
+	/* The hot, if the kernel's next step would be to break memory.low */
+	HEAT_STAGE_HOT,
+	HEAT_NR_STAGES
+};
+
+/**
+ * struct heat_turn - the walk's order to visit one memcg
+ * @memcg: the victim; the walk holds a reference until its next step
+ * @priority: scan 1 / 2^@priority of its lists
+ * @dig: scan the lists that the kernel would spare for the node as a whole, too
+ * @stock: a visit as the kernel would make it, slab included
+ * @budget: pages that the visit is expected to scan
+ * @size: pages that the victim seems able to give
+ */
+struct heat_turn {
+	struct mem_cgroup *memcg;
+	int priority;
+	bool dig;
+	bool stock;
+	unsigned long budget;
+	unsigned long size;
+};
+
+/* All zeroes is a walk that has ended. */
+struct heat_walk {
+	const struct reclaim_request *request;
+	struct heat_node *home;
+	struct heat_turn turn;
+	unsigned long reclaimed;
+	unsigned long stage_budget;
+
+	enum heat_stage stage;
+	unsigned long budget;
+	bool held_back;
+	bool spared_low;
+
+	/* One pass: once around the tree, from behind @last up to it */
+	struct mem_cgroup *position;
+	struct mem_cgroup *last;
+	int wraps;
+	int priority;
+	unsigned long largest;
+};
+
+void heat_walk_begin(struct heat_walk *walk, const struct reclaim_request *request);
+struct mem_cgroup *heat_walk_next(struct heat_walk *walk);
+void heat_walk_visited(struct heat_walk *walk, unsigned long scanned, unsigned long reclaimed);
+void heat_walk_end(struct heat_walk *walk);
+
+#endif
