@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The project's folders, and Debian packages unpacked into the cache instead of installed."""
+
+import fcntl
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[2]
+BUILD = PROJECT / "build"
+CACHE = Path(
+    os.environ.get("MEMCG_HEAT_CACHE")
+    or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "memcg_heat"
+).resolve()
+
+
+class SetupError(Exception):
+    """A step on the host failed."""
+
+
+def host(*command: str | Path, cwd: Path | None = None) -> str:
+    """Runs a command on the host and returns what it printed."""
+    done = subprocess.run(
+        command,
+        cwd=cwd,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+        env=host_environment(),
+    )
+    if done.returncode:
+        raise SetupError(f"{' '.join(map(str, command))} failed:\n{done.stdout}")
+    return done.stdout
+
+
+def host_environment() -> dict[str, str]:
+    """Free of the calling make's flags, and with the tools that Debian hides from users."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "MFLAGS"))}
+    return kept | {"PATH": os.environ["PATH"] + ":/usr/sbin:/sbin", "LC_ALL": "C"}
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keeps parallel test workers from making the same thing at once."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{path}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def made_once(folder: Path) -> Iterator[bool]:
+    """Yields whether the folder has yet to be filled. An interrupted attempt is redone."""
+    with locked(folder):
+        done = folder / ".done"
+        if not done.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+        yield not done.exists()
+        done.touch()
+
+
+def package_field(package: str, field: str) -> str:
+    """A field of the version that apt would install."""
+    record = host("apt-cache", "show", "--no-all-versions", package)
+    found = re.search(rf"^{field}: (.*)", record, re.MULTILINE)
+    if not found:
+        raise SetupError(f"apt does not know {package}; is bookworm-security in its sources?")
+    return found[1]
+
+
+def unpack(packages: list[str], folder: Path) -> None:
+    progress(f"fetching {' '.join(packages)}")
+    with tempfile.TemporaryDirectory(dir=CACHE) as downloads:
+        host("apt-get", "download", *packages, cwd=Path(downloads))
+        for deb in Path(downloads).glob("*.deb"):
+            host("dpkg-deb", "-x", deb, folder)
+
+
+def unpacked(package: str) -> Path:
+    """The files of one package."""
+    folder = CACHE / f"{package}_{package_field(package, 'Version').replace(':', '.')}"
+    with made_once(folder) as missing:
+        if missing:
+            unpack([package], folder)
+    return folder

@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A guest's root file system: busybox, the drivers, the module and the programs it runs."""
+
+import functools
+import lzma
+import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import kernels
+from .cache import BUILD, PROJECT, host, locked
+
+# zram does not declare that it needs lzo-rle, and without it there is no swap.
+DRIVERS = ["virtio_pci", "virtio_blk", "virtio_console", "lzo-rle", "zram", "null_blk"]
+
+
+@functools.cache
+def program(name: str) -> Path:
+    """One of tests/programs, built to run anywhere."""
+    source, binary = PROJECT / f"tests/programs/{name}.c", BUILD / "programs" / name
+    with locked(binary):
+        if not binary.exists() or binary.stat().st_mtime < source.stat().st_mtime:
+            host("cc", "-static", "-O2", "-s", "-Wall", "-Werror", "-o", binary, source)
+    return binary
+
+
+@functools.cache
+def _driver_files(kernel: kernels.Kernel) -> list[Path]:
+    if not kernel.root:
+        return []
+    listing = host("modprobe", "-d", kernel.root, "-S", kernel.release, "-aD", *DRIVERS)
+    return list(dict.fromkeys(map(Path, re.findall(r"^insmod (\S+)", listing, re.MULTILINE))))
+
+
+def _libraries(binary: Path) -> list[Path]:
+    if "INTERP" not in host("readelf", "-l", binary):
+        return []
+    return [Path(path) for path in re.findall(r"(/\S+) \(0x", host("ldd", binary))]
+
+
+def build(kernel: kernels.Kernel, folder: Path, files: dict[str, Path], programs: Iterable[str]) -> Path:
+    """`files` maps guest paths to the host's; `programs` come from the host, with libraries."""
+    contents = {
+        "/init": Path(__file__).with_name("init"),
+        "/bin/busybox": Path("/bin/busybox"),
+        "/usr/local/bin/tenant": program("tenant"),
+    }
+    if "/memcg_heat.ko" not in files:
+        contents["/memcg_heat.ko"] = kernels.module(kernel)
+    for name in programs:
+        binary = Path(shutil.which(name) or name)
+        contents[f"/usr/local/bin/{binary.name}"] = binary
+        contents |= {str(library): library for library in _libraries(binary)}
+
+    root = folder / "root"
+    for path, source in (contents | files).items():
+        target = root / path.lstrip("/")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, target)
+    (root / "init").chmod(0o755)
+
+    (root / "modules").mkdir()
+    for position, driver in enumerate(_driver_files(kernel)):
+        data = driver.read_bytes()
+        target = root / f"modules/{position:02}-{driver.name.removesuffix('.xz')}"
+        target.write_bytes(lzma.decompress(data) if driver.suffix == ".xz" else data)
+
+    archive = folder / "initramfs"
+    host("sh", "-c", "find . | cpio --quiet -o -H newc -R 0:0 -O ../initramfs", cwd=root)
+    shutil.rmtree(root)
+    return archive

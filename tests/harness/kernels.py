@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The kernels under test: Debian's newest of each series, and a debug build."""
+
+import functools
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .cache import (
+    BUILD,
+    CACHE,
+    PROJECT,
+    SetupError,
+    host,
+    locked,
+    made_once,
+    package_field,
+    progress,
+    unpack,
+    unpacked,
+)
+
+STOCK = {"6.1": "linux-headers-cloud-amd64", "6.12": "linux-headers-6.12-cloud-amd64"}
+NAMES = [*STOCK, "debug"]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    release: str
+    image: Path
+    headers: Path
+    # Holds lib/modules. The debug kernel has everything built in.
+    root: Path | None
+
+    @property
+    def make_arguments(self) -> list[str]:
+        return [f"KDIR={self.headers}", f"KIMAGE={self.image}"]
+
+    @property
+    def objects(self) -> Path:
+        return BUILD / self.release
+
+
+def _kernel_dependencies(package: str) -> list[str]:
+    return re.findall(r"linux-(?:headers|kbuild)-[^ ,]+", package_field(package, "Depends"))
+
+
+def _stock(name: str) -> Kernel:
+    (headers,) = _kernel_dependencies(STOCK[name])
+    release = headers.removeprefix("linux-headers-")
+    root = CACHE / f"{release}_{package_field(headers, 'Version')}".replace("~", "-")
+    kdir = root / "usr/src" / headers
+    with made_once(root) as missing:
+        if missing:
+            unpack([f"linux-image-{release}", headers, *_kernel_dependencies(headers)], root)
+            makefile = kdir / "Makefile"
+            makefile.write_text(makefile.read_text().replace("/usr/src", f"{root}/usr/src"))
+            host("depmod", "-b", root, release)
+    return Kernel(name, release, root / f"boot/vmlinuz-{release}", kdir, root)
+
+
+def source_archive() -> Path:
+    return unpacked("linux-source-6.12") / "usr/src/linux-source-6.12.tar.xz"
+
+
+def _debug() -> Kernel:
+    config = Path(__file__).with_name("debug.config")
+    version = package_field("linux-source-6.12", "Version")
+    key = hashlib.sha256(version.encode() + config.read_bytes()).hexdigest()[:12]
+    tree = CACHE / f"debug_{key}"
+    with made_once(tree) as missing:
+        if missing:
+            host("tar", "-xf", source_archive(), "--strip-components=1", cwd=tree)
+            progress("building the debug kernel, which takes about 20 minutes on two cores")
+            host("make", "allnoconfig", f"KCONFIG_ALLCONFIG={config}", cwd=tree)
+            wanted = set(re.findall("^CONFIG.*", config.read_text(), re.MULTILINE))
+            if dropped := wanted - set((tree / ".config").read_text().splitlines()):
+                raise SetupError(f"the debug kernel's configuration dropped {sorted(dropped)}")
+            host("make", f"-j{os.cpu_count()}", "bzImage", "modules", cwd=tree)
+    release = (tree / "include/config/kernel.release").read_text().strip()
+    return Kernel("debug", release, tree / "arch/x86/boot/bzImage", tree, None)
+
+
+@functools.cache
+def get(name: str) -> Kernel:
+    return _debug() if name == "debug" else _stock(name)
+
+
+@functools.cache
+def module(kernel: Kernel) -> Path:
+    """memcg_heat.ko for this kernel, up to date."""
+    with locked(BUILD / "make"):
+        host("make", f"-j{os.cpu_count()}", "module", *kernel.make_arguments, cwd=PROJECT)
+    return kernel.objects / "ready/memcg_heat.ko"

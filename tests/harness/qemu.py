@@ -1,0 +1,161 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Boots a guest and runs shell scripts in it."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import initramfs, kernels
+from .cache import host
+
+LIFETIME_S = 3600
+REPLY = re.compile(rb"\x1e(\d+)\n$")
+KERNEL_ARGUMENTS = [
+    "console=ttyS0",
+    "loglevel=5",
+    "oops=panic",
+    "panic_on_warn=1",
+    "softlockup_panic=1",
+    "panic=-1",
+    "no_timer_check",
+    # Keeps the guest's own tools out of reclaim.
+    "rootfstype=ramfs",
+    # /dev/nullb0: 1 TB that reads as zeroes, in 200 µs.
+    "null_blk.gb=1024",
+    "null_blk.irqmode=2",
+    "null_blk.completion_nsec=200000",
+]
+
+
+class GuestError(Exception):
+    """A script failed, or the guest hung or crashed."""
+
+
+@dataclass
+class Machine:
+    kernel: str
+    memory_mb: int = 256
+    cpus: int = 2
+    nodes: int = 1
+    # The clock counts instructions, which makes timings repeatable. Needs cpus=1.
+    icount: bool = False
+    cpu_model: str = "Nehalem"
+    # Mitigations only slow emulation down, unless they are what is being tested.
+    arguments: str = "mitigations=off"
+    files: dict[str, Path] = field(default_factory=dict)
+    programs: tuple[str, ...] = ()
+
+
+def _accelerator(machine: Machine) -> list[str]:
+    if os.environ.get("MEMCG_HEAT_KVM") == "1":
+        return ["-accel", "kvm", "-cpu", "host"]
+    clock = ["-icount", "shift=0,sleep=off", "-rtc", "clock=vm"] if machine.icount else []
+    return ["-accel", "tcg", "-cpu", machine.cpu_model, *clock]
+
+
+def command_line(machine: Machine, folder: Path) -> list[str]:
+    """Prepares the guest's files in `folder`. The caller adds the console."""
+    kernel = kernels.get(machine.kernel)
+    # KASAN's shadow and lockdep's tables
+    memory_mb = machine.memory_mb + (256 if kernel.name == "debug" else 0)
+    host("mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-N", "65536", folder / "disk", "4G")
+
+    command = ["timeout", "--foreground", str(LIFETIME_S), "qemu-system-x86_64"]
+    command += ["-nodefaults", "-no-reboot", "-display", "none", *_accelerator(machine)]
+    command += ["-m", str(memory_mb), "-smp", f"{machine.cpus},sockets={machine.cpus}"]
+    command += ["-kernel", str(kernel.image)]
+    command += ["-initrd", str(initramfs.build(kernel, folder, machine.files, machine.programs))]
+    command += ["-append", " ".join([*KERNEL_ARGUMENTS, machine.arguments])]
+    command += ["-drive", f"file={folder}/disk,if=virtio,format=raw,cache=unsafe"]
+    for node in range(machine.nodes if machine.nodes > 1 else 0):
+        cpus = ",".join(f"cpus={cpu}" for cpu in range(node, machine.cpus, machine.nodes))
+        command += ["-object", f"memory-backend-ram,id=m{node},size={memory_mb // machine.nodes}M"]
+        command += ["-numa", f"node,nodeid={node},memdev=m{node},{cpus}".rstrip(",")]
+    return command
+
+
+class Guest:
+    """A running guest with cgroup v2, zram swap, ext4 on /mnt and /dev/nullb0."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self._folder = Path(tempfile.mkdtemp(prefix="memcg_heat-"))
+        self._channel, far_end = socket.socketpair()
+        command = command_line(machine, self._folder)
+        command += ["-serial", "stdio", "-device", "virtio-serial"]
+        command += ["-chardev", f"socket,id=shell,fd={far_end.fileno()}"]
+        command += ["-device", "virtserialport,chardev=shell"]
+        with far_end, open(self._folder / "console", "wb") as console:
+            self._qemu = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=console,
+                stderr=console,
+                pass_fds=[far_end.fileno()],
+            )
+        self._exchange(None, timeout=300)
+
+    def __enter__(self) -> "Guest":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def alive(self) -> bool:
+        return self._qemu.poll() is None
+
+    def close(self) -> None:
+        self._qemu.terminate()
+        self._qemu.wait()
+        self._channel.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def console(self) -> str:
+        return (self._folder / "console").read_text(errors="backslashreplace")
+
+    def _exchange(self, line: bytes | None, timeout: float) -> tuple[int, str]:
+        deadline = time.monotonic() + timeout
+        reply = b""
+        try:
+            if line:
+                self._channel.sendall(line)
+            while not (end := REPLY.search(reply, max(len(reply) - 8, 0))):
+                self._channel.settimeout(max(deadline - time.monotonic(), 0.001))
+                if not (data := self._channel.recv(1 << 16)):
+                    raise ConnectionResetError
+                reply += data
+        except OSError as error:
+            fate = f"hung for {timeout} s" if isinstance(error, TimeoutError) else "died"
+            console = self.console()
+            self.close()
+            raise GuestError(f"the guest {fate}. Its console:\n{console[-20000:]}") from None
+        return int(end[1]), reply[: end.start()].decode(errors="backslashreplace")
+
+    def attempt(self, script: str, timeout: float = 180) -> tuple[int, str]:
+        """Runs a script under `set -e`, and returns its status and output."""
+        line = script.replace("\\", "\\\\").replace("\n", "\\n") + "\n"
+        return self._exchange(line.encode(), timeout)
+
+    def run(self, script: str, timeout: float = 180) -> str:
+        status, output = self.attempt(script, timeout)
+        if status:
+            raise GuestError(f"exit status {status} from:\n{script}\nOutput:\n{output}")
+        return output.removesuffix("\n")
+
+    def wait_until(self, condition: str, seconds: int = 60) -> None:
+        self.run(
+            f"n=0; until {condition}; do [ $((n += 1)) -lt {seconds * 10} ]; sleep 0.1; done",
+            timeout=180 + 4 * seconds,
+        )
+
+    def take_log(self) -> list[tuple[int, str]]:
+        """The kernel's messages since the last call, each with its severity."""
+        lines = re.findall(r"^<(\d+)>(.*)", self.run("dmesg -r -c -s 1048576"), re.MULTILINE)
+        return [(int(level) % 8, text) for level, text in lines]
