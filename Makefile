@@ -3,7 +3,9 @@
 KVER	?= $(shell uname -r)
 KDIR	?= /lib/modules/$(KVER)/build
 RELEASE	:= $(shell cut -sd'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
-KIMAGE	?= /boot/vmlinuz-$(RELEASE)
+# In the root that holds the headers, which need not be this machine's
+KIMAGE	?= $(or $(realpath $(firstword $(wildcard $(KDIR)/../../../boot/vmlinuz-$(RELEASE) \
+		/lib/modules/$(RELEASE)/vmlinuz))),/boot/vmlinuz-$(RELEASE))
 
 BUILD	:= build
 OUT	:= $(BUILD)/$(or $(RELEASE),unknown)

@@ -9,11 +9,24 @@
 
 #include "target.h"
 
+extern const char __start_notes[], __stop_notes[];
+extern unsigned long lru_gen_min_ttl;
+extern spinlock_t cgroup_idr_lock;
+
 /* The function that holds the tree walk */
 #ifdef HAVE_shrink_node_memcgs
 #define compat_tree_walk shrink_node_memcgs
 #else
 #define compat_tree_walk shrink_node
+#endif
+
+/* The function that goes through the memcg LRU */
+#if defined(HAVE_shrink_many)
+#define compat_memcg_lru_walk shrink_many
+#elif defined(HAVE_lru_gen_shrink_node)
+#define compat_memcg_lru_walk lru_gen_shrink_node
+#else
+#define compat_memcg_lru_walk shrink_node
 #endif
 
 /* Needed where it holds the tree walk, and where MGLRU goes around that. */
@@ -47,6 +60,16 @@ static inline bool compat_uses_mglru(struct lruvec *lruvec)
 {
 #ifdef CONFIG_LRU_GEN
 	return READ_ONCE(lruvec->lrugen.enabled);
+#else
+	return false;
+#endif
+}
+
+/* With min_ttl_ms set, MGLRU kills when every generation is young. Deep scans make them so. */
+static inline bool compat_kills_by_age(struct lruvec *lruvec)
+{
+#ifdef CONFIG_LRU_GEN
+	return compat_uses_mglru(lruvec) && READ_ONCE(lru_gen_min_ttl);
 #else
 	return false;
 #endif

@@ -2,14 +2,10 @@
 /* Answers module/'s questions from the kernel's private state. */
 #include <linux/mm.h>
 #include <linux/compaction.h>
+#include <linux/memory-tiers.h>
 
 #include "compat.h"
 #include "reclaim.h"
-
-struct mem_cgroup *reclaim_memcg_from_id(int id)
-{
-	return mem_cgroup_from_css(css_from_id(id, &memory_cgrp_subsys));
-}
 
 unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid)
 {
@@ -36,34 +32,51 @@ bool reclaim_goal_met(const struct reclaim_request *request)
 
 bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg)
 {
-	return request->sc->may_swap && mem_cgroup_swappiness(memcg) &&
-	       mem_cgroup_get_nr_swap_pages(memcg) > 0;
+	if (!request->sc->may_swap || !mem_cgroup_swappiness(memcg))
+		return false;
+
+	/* Anonymous memory can also leave for a slower node. */
+	return mem_cgroup_get_nr_swap_pages(memcg) > 0 ||
+	       (numa_demotion_enabled &&
+		next_demotion_node(request->pgdat->node_id) != NUMA_NO_NODE);
 }
 
+/* An estimate. A memcg's statistics can be seconds old, so it rests on fresher counts. */
 unsigned long reclaim_tree_pages(const struct reclaim_request *request)
 {
-	struct lruvec *lruvec = mem_cgroup_lruvec(request->root, request->pgdat);
-	unsigned long pages;
+	struct pglist_data *pgdat = request->pgdat;
+	struct lruvec *lruvec = mem_cgroup_lruvec(request->root, pgdat);
+	bool can_swap = reclaim_can_swap(request, request->root);
+	long pages, file;
 
-	pages = lruvec_page_state(lruvec, NR_INACTIVE_FILE) +
-		lruvec_page_state(lruvec, NR_ACTIVE_FILE);
-	if (reclaim_can_swap(request, request->root))
-		pages += lruvec_page_state(lruvec, NR_INACTIVE_ANON) +
+	if (mem_cgroup_is_root(request->root)) {
+		pages = node_page_state(pgdat, NR_INACTIVE_FILE) +
+			node_page_state(pgdat, NR_ACTIVE_FILE);
+		if (can_swap)
+			pages += node_page_state(pgdat, NR_INACTIVE_ANON) +
+				 node_page_state(pgdat, NR_ACTIVE_ANON);
+		return pages;
+	}
+
+	pages = page_counter_read(&request->root->memory) / num_node_state(N_MEMORY);
+	if (!can_swap)
+		pages -= lruvec_page_state(lruvec, NR_INACTIVE_ANON) +
 			 lruvec_page_state(lruvec, NR_ACTIVE_ANON);
-	return pages;
+	file = lruvec_page_state(lruvec, NR_INACTIVE_FILE) +
+	       lruvec_page_state(lruvec, NR_ACTIVE_FILE);
+	return max(pages, file);
 }
 
 void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *memcg,
 		    struct reclaim_supply *supply)
 {
 	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, request->pgdat);
-	unsigned long anon = compat_lru_pages(lruvec, false);
 
-	if (anon && !reclaim_can_swap(request, memcg))
-		anon = 0;
-
-	supply->spared = request->sc->cache_trim_mode ? anon : 0;
-	supply->open = compat_lru_pages(lruvec, true) + anon - supply->spared;
+	supply->file = compat_lru_pages(lruvec, true);
+	supply->anon = compat_lru_pages(lruvec, false);
+	if (supply->anon && !reclaim_can_swap(request, memcg))
+		supply->anon = 0;
+	supply->anon_spared = request->sc->cache_trim_mode;
 }
 
 void reclaim_protect(const struct reclaim_request *request, struct mem_cgroup *memcg)
@@ -109,7 +122,8 @@ void reclaim_shrink_tree_slab(const struct reclaim_request *request, int priorit
 	while ((memcg = mem_cgroup_iter(request->root, memcg, NULL))) {
 		reclaim_protect(request, memcg);
 		if (reclaim_unprotected_pages(request, memcg))
-			shrink_slab(request->sc->gfp_mask, request->pgdat->node_id, memcg, priority);
+			shrink_slab(request->sc->gfp_mask, request->pgdat->node_id, memcg,
+				    priority);
 		cond_resched();
 	}
 }

@@ -29,16 +29,16 @@ struct reclaim_request {
 
 /**
  * struct reclaim_supply - pages of a memcg that a request could take
- * @open: those that a visit scans
- * @spared: anonymous ones that it scans only if it digs
+ * @file: page cache
+ * @anon: anonymous pages, if they have anywhere to go
+ * @anon_spared: a visit scans @anon only if it digs
  */
 struct reclaim_supply {
-	unsigned long open;
-	unsigned long spared;
+	unsigned long file;
+	unsigned long anon;
+	bool anon_spared;
 };
 
-/* By css.id. Needs RCU, and takes no reference. */
-struct mem_cgroup *reclaim_memcg_from_id(int id);
 unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid);
 
 bool reclaim_goal_met(const struct reclaim_request *request);

@@ -9,8 +9,6 @@
 /* With retbleed=stuff, a call lands in the padding in front of its target. */
 #define CALL_PADDING 16
 
-extern const char __start_notes[], __stop_notes[];
-
 static int verify_build(void)
 {
 	static const u8 expected[BUILD_ID_SIZE_MAX] = { TARGET_BUILD_ID };
@@ -57,6 +55,7 @@ int heat_patch_verify_kernel(void)
 	       verify_call(shrink_node, shrink_node_memcgs) ?:
 #endif
 #ifdef HAVE_shrink_one
+	       verify_call(compat_memcg_lru_walk, shrink_one) ?:
 	       verify_call(shrink_one, shrink_slab) ?:
 #endif
 	       verify_call(compat_tree_walk, mem_cgroup_iter) ?:

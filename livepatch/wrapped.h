@@ -13,7 +13,8 @@ WRAPPED(void, shrink_node_memcgs, (pg_data_t *pgdat, struct scan_control *sc), (
 WRAPPED(int, shrink_one, (struct lruvec *lruvec, struct scan_control *sc), (lruvec, sc))
 #endif
 WRAPPED(struct mem_cgroup *, mem_cgroup_iter,
-	(struct mem_cgroup *root, struct mem_cgroup *prev, struct mem_cgroup_reclaim_cookie *cookie),
+	(struct mem_cgroup *root, struct mem_cgroup *prev,
+	 struct mem_cgroup_reclaim_cookie *cookie),
 	(root, prev, cookie))
 WRAPPED(void, shrink_lruvec, (struct lruvec *lruvec, struct scan_control *sc), (lruvec, sc))
 WRAPPED(unsigned long, shrink_slab, (gfp_t gfp, int nid, struct mem_cgroup *memcg, int priority),

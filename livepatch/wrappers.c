@@ -4,7 +4,7 @@
  *
  * Livepatch switches a task only while none of these functions is on its stack, so within
  * one walk a task sees all of the wrappers or none. A livepatch stacked on top can still
- * hide any one of them, and the others stay correct without it.
+ * hide any one of them. The order of victims may suffer then, but every walk still ends.
  */
 #include "module/heat.h"
 #include "module/slab.h"
@@ -39,6 +39,7 @@ struct visit {
 	s8 priority;
 	u8 may_deactivate;
 	bool cache_trim_mode;
+	bool file_is_tiny;
 };
 
 static enum reclaim_kind reclaim_kind(const struct scan_control *sc)
@@ -48,31 +49,47 @@ static enum reclaim_kind reclaim_kind(const struct scan_control *sc)
 	if (heat_mode() == HEAT_MODE_OFF || sc->proactive || sc->hibernation_mode ||
 	    mem_cgroup_disabled())
 		return RECLAIM_IGNORED;
-	if (target && (heat_scope() == HEAT_SCOPE_GLOBAL || list_empty(&target->css.children)))
+	/* online_cnt counts a css and its online children. */
+	if (target &&
+	    (heat_scope() == HEAT_SCOPE_GLOBAL || atomic_read(&target->css.online_cnt) <= 1))
 		return RECLAIM_OWN_LIMIT;
 	return RECLAIM_CONTESTED;
 }
 
-static bool may_steer(const struct scan_control *sc)
+static bool may_steer(const struct reclaim_request *request)
 {
+	const struct scan_control *sc = request->sc;
+
 	return heat_mode() == HEAT_MODE_ON && sc->priority > STOCK_PRIORITY &&
-	       !sc->memcg_low_reclaim && !compat_wants_full_walk(sc);
+	       !sc->memcg_low_reclaim && !compat_wants_full_walk(sc) &&
+	       !compat_kills_by_age(mem_cgroup_lruvec(request->root, request->pgdat));
+}
+
+/* A pod's limit is as good as its container's own, if nothing else in the pod has any size. */
+static bool fills_target(struct mem_cgroup *memcg, struct mem_cgroup *target)
+{
+	unsigned long usage = target ? page_counter_read(&target->memory) : 0;
+
+	return usage && page_counter_read(&memcg->memory) >= usage - usage / 32;
 }
 
 static bool context_open(struct heat_context *context, pg_data_t *pgdat, struct scan_control *sc)
 {
-	if (reclaim_kind(sc) != RECLAIM_CONTESTED)
+	struct mem_cgroup *root = sc->target_mem_cgroup ?: root_mem_cgroup;
+
+	/* Not every caller holds a reference to its target: 6.1's high_work_func() does not. */
+	if (reclaim_kind(sc) != RECLAIM_CONTESTED || !css_tryget(&root->css))
 		return false;
 
 	*context = (struct heat_context) {
 		.request.sc = sc,
-		.request.root = sc->target_mem_cgroup ?: root_mem_cgroup,
+		.request.root = root,
 		.request.pgdat = pgdat,
 	};
 	heat_context_add(context);
 
 	/* Without __GFP_FS the largest shrinkers would refuse, and the debt would be lost. */
-	if (may_steer(sc) && (sc->gfp_mask & __GFP_FS)) {
+	if (may_steer(&context->request) && (sc->gfp_mask & __GFP_FS)) {
 		context->nested++;
 		heat_slab_catch_up(&context->request);
 		context->nested--;
@@ -84,6 +101,7 @@ static void context_close(struct heat_context *context)
 {
 	heat_walk_end(&context->walk);
 	heat_context_remove(context);
+	css_put(&context->request.root->css);
 }
 
 static struct heat_context *context_for(const struct scan_control *sc)
@@ -99,7 +117,7 @@ static bool walk_start(struct heat_context *context, bool memcg_lru)
 	struct reclaim_request *request = &context->request;
 	struct scan_control *sc = request->sc;
 
-	if (!may_steer(sc)) {
+	if (!may_steer(request)) {
 		heat_walk_end(&context->walk);
 		heat_stat_add(HEAT_STAT_STOCK_WALKS, 1);
 		return false;
@@ -140,6 +158,7 @@ static void visit_begin(struct visit *visit, struct heat_context *context, struc
 		.priority = sc->priority,
 		.may_deactivate = sc->may_deactivate,
 		.cache_trim_mode = sc->cache_trim_mode,
+		.file_is_tiny = sc->file_is_tiny,
 	};
 	visit->level = heat_level(visit->node);
 	visit->freed = visit_freed(visit);
@@ -153,6 +172,7 @@ static void visit_begin(struct visit *visit, struct heat_context *context, struc
 	if (visit->turn->dig) {
 		sc->may_deactivate = DEACTIVATE_BOTH;
 		sc->cache_trim_mode = 0;
+		sc->file_is_tiny = visit->turn->anon_only;
 	}
 }
 
@@ -165,22 +185,24 @@ static void visit_end(struct visit *visit)
 		.size = reclaim_lru_pages(memcg, lruvec_pgdat(visit->lruvec)->node_id),
 		.activations = lruvec_page_state(visit->lruvec, WORKINGSET_ACTIVATE_ANON) +
 			       lruvec_page_state(visit->lruvec, WORKINGSET_ACTIVATE_FILE),
-		.own_limit = !visit->context,
+		.own_limit = !visit->context || fills_target(memcg, sc->target_mem_cgroup),
 		.root = mem_cgroup_is_root(memcg),
 	};
 
 	/* The first MGLRU pads its count to signal that it is done. */
 	result.reclaimed = min_t(u64, visit_freed(visit) - visit->freed, result.scanned);
-	heat_note_visit(visit->node, visit->level, &result);
-
-	if (visit->context)
+	heat_note_visit(visit->node, &result);
+	if (visit->context) {
+		heat_note_reclaimed(visit->node, visit->level, result.reclaimed);
 		visit->context->nested--;
+	}
 	if (!visit->turn)
 		return;
 
 	sc->priority = visit->priority;
 	sc->may_deactivate = visit->may_deactivate;
 	sc->cache_trim_mode = visit->cache_trim_mode;
+	sc->file_is_tiny = visit->file_is_tiny;
 	heat_walk_visited(&visit->context->walk, result.scanned, result.reclaimed);
 }
 
@@ -239,9 +261,10 @@ struct mem_cgroup *heat_wrap_mem_cgroup_iter(struct mem_cgroup *root, struct mem
 void heat_wrap_shrink_lruvec(struct lruvec *lruvec, struct scan_control *sc)
 {
 	struct heat_context *context = context_for(sc);
+	struct mem_cgroup *memcg = lruvec_memcg(lruvec);
 	struct visit visit;
 
-	if (!context && reclaim_kind(sc) != RECLAIM_OWN_LIMIT) {
+	if ((!context && reclaim_kind(sc) != RECLAIM_OWN_LIMIT) || !css_tryget(&memcg->css)) {
 		heat_original_shrink_lruvec(lruvec, sc);
 		return;
 	}
@@ -249,9 +272,10 @@ void heat_wrap_shrink_lruvec(struct lruvec *lruvec, struct scan_control *sc)
 	visit_begin(&visit, context, lruvec, sc);
 	heat_original_shrink_lruvec(lruvec, sc);
 	if (visit.turn && !visit.turn->stock && sc->nr_scanned == visit.scanned &&
-	    compat_age_for_kswapd(lruvec, sc, reclaim_can_swap(&context->request, visit.turn->memcg)))
+	    compat_age_for_kswapd(lruvec, sc, reclaim_can_swap(&context->request, memcg)))
 		heat_original_shrink_lruvec(lruvec, sc);
 	visit_end(&visit);
+	css_put(&memcg->css);
 }
 
 #ifdef HAVE_shrink_one
@@ -297,9 +321,14 @@ unsigned long heat_wrap_shrink_slab(gfp_t gfp, int nid, struct mem_cgroup *memcg
 
 	if (!context)
 		return heat_original_shrink_slab(gfp, nid, memcg, priority);
-	/* heat_slab_catch_up() makes up for it. */
-	if (turn && !turn->stock)
+
+	/* heat_slab_catch_up() makes up for what is left out here. */
+	if (turn && !turn->stock) {
+		/* Another livepatch hides our shrink_lruvec(), and no visit is measured. */
+		if (!context->nested && !context->walk.visited)
+			heat_walk_give_up(&context->walk);
 		return 0;
+	}
 
 	context->nested++;
 	pages = compat_pending_slab();
@@ -308,8 +337,11 @@ unsigned long heat_wrap_shrink_slab(gfp_t gfp, int nid, struct mem_cgroup *memcg
 	context->nested--;
 
 	if (pages) {
+		struct heat_node *node = heat_table_find(memcg, nid);
+
 		context->slab += pages;
-		heat_note_slab(heat_table_find(memcg, nid), pages);
+		heat_stat_add(HEAT_STAT_RECLAIMED_SLAB, pages);
+		heat_note_reclaimed(node, heat_level(node), pages);
 	}
 	return objects;
 }
@@ -325,8 +357,14 @@ int heat_wrap_mem_cgroup_css_online(struct cgroup_subsys_state *css)
 {
 	int err = heat_original_mem_cgroup_css_online(css);
 
-	if (!err && heat_mode() != HEAT_MODE_OFF)
+	if (err) {
+		/* The kernel would free it first, and take it out of the IDR only then. */
+		spin_lock_bh(&cgroup_idr_lock);
+		idr_replace(&memory_cgrp_subsys.css_idr, NULL, css->id);
+		spin_unlock_bh(&cgroup_idr_lock);
+	} else if (heat_mode() != HEAT_MODE_OFF) {
 		heat_table_add(mem_cgroup_from_css(css));
+	}
 	return err;
 }
 

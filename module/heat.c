@@ -33,6 +33,7 @@ static void env_read(struct rating_env *env)
 }
 
 static void rating_lock(struct heat_node *node, struct rating_env *env)
+	__acquires(&node->lock)
 {
 	spin_lock(&node->lock);
 	env_read(env);
@@ -68,48 +69,52 @@ unsigned long heat_allowance(struct heat_node *node, unsigned long size)
 	return pages;
 }
 
-bool heat_is_barren(struct heat_node *node, unsigned long size)
+/* When its time has come, a barren memcg gets @retry_budget to prove itself. */
+bool heat_is_barren(struct heat_node *node, unsigned long size, unsigned long retry_budget)
 {
-	return node && READ_ONCE(node->futile) >= BARREN_SCANS * size &&
-	       time_before(jiffies, READ_ONCE(node->retry_at));
+	bool barren;
+
+	if (!node || READ_ONCE(node->futile) < BARREN_SCANS * size)
+		return false;
+
+	spin_lock(&node->lock);
+	barren = time_before(jiffies, node->retry_at);
+	if (!barren)
+		WRITE_ONCE(node->futile, BARREN_SCANS * size - min(size, retry_budget));
+	spin_unlock(&node->lock);
+	return barren;
 }
 
-/* The walk spent @budget on a memcg that seemed to have @size pages to give. */
-void heat_note_yield(struct heat_node *node, unsigned long budget, unsigned long size,
-		     unsigned long reclaimed)
+/* The walk spent @budget in vain on a memcg that seemed to have @size pages to give. */
+void heat_note_futile(struct heat_node *node, unsigned long budget, unsigned long size)
 {
 	if (!node)
 		return;
 
 	spin_lock(&node->lock);
-	WRITE_ONCE(node->futile, reclaimed ? 0 : min(node->futile + budget, BARREN_SCANS * size));
-	WRITE_ONCE(node->retry_at, jiffies + BARREN_RETRY);
+	WRITE_ONCE(node->futile, min(node->futile + budget, BARREN_SCANS * size));
+	node->retry_at = jiffies + BARREN_RETRY;
 	spin_unlock(&node->lock);
 }
 
-/* @level is the one that the memcg had when the visit began. */
-void heat_note_visit(struct heat_node *node, enum heat_level level, const struct heat_visit *visit)
+void heat_note_visit(struct heat_node *node, const struct heat_visit *visit)
 {
-	unsigned long contested = visit->own_limit ? 0 : visit->reclaimed;
 	struct rating_env env;
 
-	heat_stat_add(HEAT_STAT_RECLAIMED + level, contested);
 	if (!node)
 		return;
 
 	rating_lock(node, &env);
 	env.policy->visit(&node->rating, &env.params, visit);
-	node->reclaimed[level] += contested;
+	if (visit->reclaimed)
+		WRITE_ONCE(node->futile, 0);
 	spin_unlock(&node->lock);
 }
 
-void heat_note_slab(struct heat_node *node, unsigned long pages)
+void heat_note_reclaimed(struct heat_node *node, enum heat_level level, unsigned long pages)
 {
-	enum heat_level level = heat_level(node);
-
 	heat_stat_add(HEAT_STAT_RECLAIMED + level, pages);
-	heat_stat_add(HEAT_STAT_RECLAIMED_SLAB, pages);
-	if (!node)
+	if (!node || !pages)
 		return;
 
 	spin_lock(&node->lock);
@@ -179,7 +184,7 @@ void heat_snapshot(struct heat_node *node, struct heat_snapshot *snapshot)
 }
 
 /* Ratings age lazily. This applies the present tunables to the past, before they change. */
-void heat_settle_all(bool restart_decay)
+void heat_settle_all(enum heat_settle how)
 {
 	struct mem_cgroup *memcg;
 	struct rating_env env;
@@ -192,8 +197,10 @@ void heat_settle_all(bool restart_decay)
 			if (!node)
 				break;
 			rating_lock(node, &env);
-			if (restart_decay)
+			if (how == HEAT_SETTLE_RESTART_DECAY)
 				node->rating.decayed_ms = env.now_ms;
+			else if (how == HEAT_SETTLE_FORGET)
+				memset(&node->rating, 0, sizeof(node->rating));
 			spin_unlock(&node->lock);
 		}
 		css_put(&memcg->css);

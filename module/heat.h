@@ -8,6 +8,8 @@
 
 struct heat_node;
 
+enum heat_settle { HEAT_SETTLE_AGE, HEAT_SETTLE_RESTART_DECAY, HEAT_SETTLE_FORGET };
+
 struct heat_snapshot {
 	u32 heat;
 	enum heat_level level;
@@ -18,15 +20,14 @@ struct heat_snapshot {
 /* These take NULL for an untracked memcg, which is cold and unrestricted. */
 enum heat_level heat_level(struct heat_node *node);
 unsigned long heat_allowance(struct heat_node *node, unsigned long size);
-bool heat_is_barren(struct heat_node *node, unsigned long size);
+bool heat_is_barren(struct heat_node *node, unsigned long size, unsigned long retry_budget);
+void heat_note_futile(struct heat_node *node, unsigned long budget, unsigned long size);
+void heat_note_visit(struct heat_node *node, const struct heat_visit *visit);
+void heat_note_reclaimed(struct heat_node *node, enum heat_level level, unsigned long pages);
 
-void heat_note_visit(struct heat_node *node, enum heat_level level, const struct heat_visit *visit);
-void heat_note_yield(struct heat_node *node, unsigned long budget, unsigned long size,
-		     unsigned long reclaimed);
-void heat_note_slab(struct heat_node *node, unsigned long pages);
 void heat_note_refault(struct folio *folio);
 
 void heat_snapshot(struct heat_node *node, struct heat_snapshot *snapshot);
-void heat_settle_all(bool restart_decay);
+void heat_settle_all(enum heat_settle how);
 
 #endif

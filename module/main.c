@@ -25,16 +25,16 @@ static int __init heat_init(void)
 	if (err)
 		goto err_table;
 
-	heat_debugfs_init();
-
-	/* Last, since nothing can undo it from here. */
+	/* The last step that may fail, since nothing can undo it from here. */
 	err = heat_patch_enable();
 	if (err)
-		goto err_files;
+		goto err_sysfs;
+
+	/* An open file would outlive a module whose load failed. */
+	heat_debugfs_init();
 	return 0;
 
-err_files:
-	heat_debugfs_exit();
+err_sysfs:
 	heat_sysfs_exit();
 err_table:
 	heat_tunables_exit();

@@ -14,9 +14,10 @@
 #include "slab.h"
 #include "table.h"
 
-/* The debt is due at 1/512 of the tree's pages. No payment is more than 1/64. */
+/* The debt is due at 1/512 of the tree's pages. A task that is stalled pays 1/64 at most. */
 #define DUE_PRIORITY		9
-#define DEEPEST_PRIORITY	6
+#define DIRECT_PRIORITY		6
+#define KSWAPD_PRIORITY		2
 
 void heat_slab_defer(struct heat_node *home, unsigned long scanned)
 {
@@ -36,12 +37,13 @@ void heat_slab_catch_up(const struct reclaim_request *request)
 		return;
 
 	total = reclaim_tree_pages(request);
-	priority = max_t(int, order_base_2(DIV_ROUND_UP(total, debt)), DEEPEST_PRIORITY);
+	priority = max_t(int, order_base_2(DIV_ROUND_UP(total, debt)),
+			 current_is_kswapd() ? KSWAPD_PRIORITY : DIRECT_PRIORITY);
 	if (priority > DUE_PRIORITY)
 		return;
 
-	/* Of the tasks that find it due, one pays. What exceeds two payments is forgiven. */
-	rest = min(debt - (total >> priority), total >> priority);
+	/* Of the tasks that find it due, one pays. A debt beyond the whole tree is forgiven. */
+	rest = min(debt - (total >> priority), total);
 	if (atomic_long_try_cmpxchg(&home->slab_debt, &debt, rest))
 		reclaim_shrink_tree_slab(request, priority);
 }

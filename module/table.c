@@ -13,7 +13,6 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
-#include "livepatch/reclaim.h"
 #include "table.h"
 #include "tunables.h"
 
@@ -56,12 +55,12 @@ static void entry_drop(struct heat_entry *entry)
 
 static bool entry_is_orphan(const struct heat_entry *entry)
 {
-	struct mem_cgroup *memcg;
+	struct cgroup_subsys_state *css;
 	bool orphan;
 
 	rcu_read_lock();
-	memcg = reclaim_memcg_from_id(entry->id);
-	orphan = !memcg || memcg->css.serial_nr != entry->serial_nr;
+	css = idr_find(&memory_cgrp_subsys.css_idr, entry->id);
+	orphan = !css || css->serial_nr != entry->serial_nr;
 	rcu_read_unlock();
 	return orphan;
 }
@@ -83,7 +82,7 @@ void heat_table_add(struct mem_cgroup *memcg)
 	struct heat_entry *entry;
 	int nid;
 
-	if (entry_find(memcg))
+	if (mem_cgroup_disabled() || entry_find(memcg))
 		return;
 
 	entry = kzalloc(struct_size(entry, nodes, nr_node_ids),
@@ -122,16 +121,30 @@ unsigned long heat_table_size(void)
 	return READ_ONCE(nr_entries);
 }
 
-/* Gets the memcg, dead ones included, with the lowest ID from *@id on, and stores that ID. */
-struct mem_cgroup *heat_memcg_get_from(int *id)
+/* Gets a reference to the memcg with that css.id, be it alive or dead. */
+struct mem_cgroup *heat_memcg_get(int id)
 {
 	struct cgroup_subsys_state *css;
 
 	rcu_read_lock();
-	while ((css = idr_get_next(&memory_cgrp_subsys.css_idr, id)) && !css_tryget(css))
-		(*id)++;
+	css = idr_find(&memory_cgrp_subsys.css_idr, id);
+	/* One that has yet to go online may fail to, and is then freed despite any reference. */
+	if (css && !((READ_ONCE(css->flags) & (CSS_ONLINE | CSS_DYING)) && css_tryget(css)))
+		css = NULL;
 	rcu_read_unlock();
 	return mem_cgroup_from_css(css);
+}
+
+/* Likewise for the lowest ID in use from *@id on, which it stores there. */
+struct mem_cgroup *heat_memcg_get_from(int *id)
+{
+	struct mem_cgroup *memcg = NULL;
+
+	rcu_read_lock();
+	while (idr_get_next(&memory_cgrp_subsys.css_idr, id) && !(memcg = heat_memcg_get(*id)))
+		(*id)++;
+	rcu_read_unlock();
+	return memcg;
 }
 
 static void drop_orphans(void)

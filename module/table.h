@@ -34,6 +34,7 @@ void heat_table_sweep_soon(void);
 unsigned long heat_table_size(void);
 
 struct heat_node *heat_table_find(struct mem_cgroup *memcg, int nid);
+struct mem_cgroup *heat_memcg_get(int id);
 struct mem_cgroup *heat_memcg_get_from(int *id);
 
 #endif

@@ -127,6 +127,22 @@ static int tunable_parse(const struct tunable *tunable, const char *text, u32 *v
 	return 0;
 }
 
+static void tunable_change(struct tunable *tunable, u32 value)
+{
+	if (tunable == &decay_interval_ms)
+		heat_settle_all(HEAT_SETTLE_RESTART_DECAY);
+	else if (tunable == &decay_step || tunable == &max_heat)
+		heat_settle_all(HEAT_SETTLE_AGE);
+
+	WRITE_ONCE(tunable->value, value);
+
+	/* One policy's heat means nothing to the other. */
+	if (tunable == &policy)
+		heat_settle_all(HEAT_SETTLE_FORGET);
+	else if (tunable == &mode)
+		heat_table_sweep_soon();
+}
+
 static int tunable_set(struct tunable *tunable, const char *text)
 {
 	u32 value;
@@ -140,11 +156,10 @@ static int tunable_set(struct tunable *tunable, const char *text)
 	if (running && !thresholds_ordered(tunable, value)) {
 		err = -EINVAL;
 	} else if (value != tunable->value) {
-		if (running && tunable != &mode)
-			heat_settle_all(tunable == &decay_interval_ms);
-		WRITE_ONCE(tunable->value, value);
-		if (running && tunable == &mode)
-			heat_table_sweep_soon();
+		if (running)
+			tunable_change(tunable, value);
+		else
+			tunable->value = value;
 	}
 	mutex_unlock(&tunables_mutex);
 	return err;

@@ -8,7 +8,7 @@
  * OOM killer, never rests on a memcg that heat hid from it.
  */
 #include <linux/log2.h>
-#include <linux/sched.h>
+#include <linux/sched/signal.h>
 
 #include "livepatch/reclaim.h"
 #include "heat.h"
@@ -45,6 +45,14 @@ static void pass_end(struct heat_walk *walk)
 	walk->last = NULL;
 }
 
+/* By css, not by cgroup: a cgroup can have a dead memcg beside its present one. */
+static bool in_tree(struct mem_cgroup *memcg, struct mem_cgroup *root)
+{
+	while (memcg && memcg != root)
+		memcg = parent_mem_cgroup(memcg);
+	return memcg;
+}
+
 /* Resumes behind the stage's latest victim, whichever task chose it. */
 static void pass_begin(struct heat_walk *walk, int priority)
 {
@@ -53,14 +61,13 @@ static void pass_begin(struct heat_walk *walk, int priority)
 	pass_end(walk);
 
 	/* The ID may have gone to another cgroup. Any within the tree will do. */
-	rcu_read_lock();
 	if (walk->home)
-		last = reclaim_memcg_from_id(READ_ONCE(walk->home->cursor[walk->stage]));
-	if (!last || !mem_cgroup_is_descendant(last, root) || !css_tryget(&last->css)) {
+		last = heat_memcg_get(READ_ONCE(walk->home->cursor[walk->stage]));
+	if (!in_tree(last, root)) {
+		mem_cgroup_put(last);
 		last = root;
 		css_get(&last->css);
 	}
-	rcu_read_unlock();
 	reclaim_protect_path(walk->request, last);
 
 	css_get(&last->css);
@@ -69,6 +76,7 @@ static void pass_begin(struct heat_walk *walk, int priority)
 	walk->wraps = 0;
 	walk->priority = priority;
 	walk->largest = 0;
+	walk->pass_budget = walk->budget;
 }
 
 static struct mem_cgroup *pass_next(struct heat_walk *walk)
@@ -114,7 +122,9 @@ static void pass_finished(struct heat_walk *walk)
 {
 	int priority = walk->priority - PRIORITY_STEP;
 
-	if (!walk->largest || !walk->budget || walk->priority <= DEEPEST_PRIORITY) {
+	/* The deepest pass repeats, as a first scan only finds out which pages are idle. */
+	if (!walk->largest || !walk->budget ||
+	    (walk->priority <= DEEPEST_PRIORITY && walk->budget == walk->pass_budget)) {
 		stage_begin(walk, walk->stage + 1);
 		return;
 	}
@@ -160,11 +170,11 @@ static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 		return false;
 
 	reclaim_supply(request, memcg, &supply);
-	size = supply.open + supply.spared;
-	if (!size || heat_is_barren(node, size))
+	size = supply.file + supply.anon;
+	if (!size || heat_is_barren(node, size, walk->stage_budget / 2))
 		return false;
 
-	pages = dig ? size : supply.open;
+	pages = dig || !supply.anon_spared ? size : supply.file;
 	if (walk->stage == HEAT_STAGE_METERED && online) {
 		unsigned long allowance = heat_allowance(node, size);
 
@@ -187,6 +197,7 @@ static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 		.memcg = memcg,
 		.priority = priority,
 		.dig = dig,
+		.anon_only = dig && supply.file < supply.anon / 16,
 		.budget = pages,
 		.size = size,
 	};
@@ -214,11 +225,14 @@ void heat_walk_begin(struct heat_walk *walk, const struct reclaim_request *reque
 struct mem_cgroup *heat_walk_next(struct heat_walk *walk)
 {
 	walk->turn.memcg = NULL;
-	if (walk->reclaimed && reclaim_goal_met(walk->request))
+
+	/* The kernel credits a dying task with pages that it never got, to let it go. */
+	if ((walk->reclaimed || (walk->visited && fatal_signal_pending(current))) &&
+	    reclaim_goal_met(walk->request))
 		return NULL;
 
-	if (walk->stage < HEAT_STAGE_STOCK && heat_mode() != HEAT_MODE_ON)
-		stage_begin(walk, HEAT_STAGE_STOCK);
+	if (heat_mode() != HEAT_MODE_ON)
+		heat_walk_give_up(walk);
 
 	while (walk->stage < HEAT_NR_STAGES) {
 		struct mem_cgroup *memcg = walk->budget ? pass_next(walk) : NULL;
@@ -240,12 +254,21 @@ void heat_walk_visited(struct heat_walk *walk, unsigned long scanned, unsigned l
 {
 	const struct heat_turn *turn = &walk->turn;
 
+	walk->visited = true;
 	walk->reclaimed += reclaimed;
 	if (turn->stock)
 		return;
 
-	heat_note_yield(walk_node(walk, turn->memcg), turn->budget, turn->size, reclaimed);
+	if (!reclaimed)
+		heat_note_futile(walk_node(walk, turn->memcg), turn->budget, turn->size);
 	heat_slab_defer(walk->home, scanned);
+}
+
+/* Leaves out what remains of the stages before the stock pass. */
+void heat_walk_give_up(struct heat_walk *walk)
+{
+	if (walk->stage < HEAT_STAGE_STOCK)
+		stage_begin(walk, HEAT_STAGE_STOCK);
 }
 
 /* Safe to repeat. */

@@ -26,6 +26,7 @@ enum heat_stage {
  * @memcg: the victim; the walk holds a reference until its next step
  * @priority: scan 1 / 2^@priority of its lists
  * @dig: scan the lists that the kernel would spare for the node as a whole, too
+ * @anon_only: scan no page cache, as the victim has next to none
  * @stock: a visit as the kernel would make it, slab included
  * @budget: pages that the visit is expected to scan
  * @size: pages that the victim seems able to give
@@ -34,6 +35,7 @@ struct heat_turn {
 	struct mem_cgroup *memcg;
 	int priority;
 	bool dig;
+	bool anon_only;
 	bool stock;
 	unsigned long budget;
 	unsigned long size;
@@ -44,6 +46,7 @@ struct heat_walk {
 	const struct reclaim_request *request;
 	struct heat_node *home;
 	struct heat_turn turn;
+	bool visited;
 	unsigned long reclaimed;
 	unsigned long stage_budget;
 
@@ -58,11 +61,13 @@ struct heat_walk {
 	int wraps;
 	int priority;
 	unsigned long largest;
+	unsigned long pass_budget;
 };
 
 void heat_walk_begin(struct heat_walk *walk, const struct reclaim_request *request);
 struct mem_cgroup *heat_walk_next(struct heat_walk *walk);
 void heat_walk_visited(struct heat_walk *walk, unsigned long scanned, unsigned long reclaimed);
+void heat_walk_give_up(struct heat_walk *walk);
 void heat_walk_end(struct heat_walk *walk);
 
 #endif

@@ -22,6 +22,7 @@ static struct elf_file kernel;
 static struct btf *btf;
 static struct btf_dump *dump;
 static FILE *allowlist;
+static int steps_left;
 
 /* The declaration being spelled out */
 static char text[4096];
@@ -43,21 +44,6 @@ static void append(const char *format, ...)
 	va_end(args);
 }
 
-static void append_declaration(__u32 type, const char *name)
-{
-	LIBBPF_OPTS(btf_dump_emit_type_decl_opts, opts, .field_name = name, .indent_level = 1);
-
-	if (type >= btf__type_cnt(btf) || btf_dump__emit_type_decl(dump, type, &opts))
-		elf_file_damaged(&kernel, "its BTF names a missing type");
-}
-
-static const struct btf_type *find_type(const char *name, int kind)
-{
-	int id = btf__find_by_name_kind(btf, name, kind);
-
-	return id > 0 ? btf__type_by_id(btf, id) : NULL;
-}
-
 static const char *member_name(const struct btf_type *type, int i)
 {
 	const char *name = btf__name_by_offset(btf, btf_members(type)[i].name_off);
@@ -65,6 +51,64 @@ static const char *member_name(const struct btf_type *type, int i)
 	if (!name)
 		elf_file_damaged(&kernel, "its BTF names a missing string");
 	return name;
+}
+
+/* Calls @visit for each type that @type refers to. */
+static void for_each_reference(const struct btf_type *type, void (*visit)(__u32 id))
+{
+	if (btf_is_array(type)) {
+		visit(btf_array(type)->type);
+		visit(btf_array(type)->index_type);
+	} else if (btf_is_ptr(type) || btf_is_mod(type) || btf_is_typedef(type) ||
+		   btf_is_func(type) || btf_is_func_proto(type) || btf_is_var(type) ||
+		   btf_is_decl_tag(type)) {
+		visit(type->type);
+	}
+
+	for (int i = 0; i < btf_vlen(type); i++) {
+		if (btf_is_composite(type))
+			visit(btf_members(type)[i].type);
+		else if (btf_is_func_proto(type))
+			visit(btf_params(type)[i].type);
+		else if (btf_is_datasec(type))
+			visit(btf_var_secinfos(type)[i].type);
+	}
+}
+
+/* libbpf follows references without checking that they lead anywhere, or that they end. */
+static void check_exists(__u32 id)
+{
+	const struct btf_type *type = btf__type_by_id(btf, id);
+
+	if (!type || !btf__name_by_offset(btf, type->name_off))
+		elf_file_damaged(&kernel, "its BTF has a missing or endless type");
+}
+
+static void check_ends(__u32 id)
+{
+	const struct btf_type *type = btf__type_by_id(btf, id);
+
+	if (!steps_left--)
+		elf_file_damaged(&kernel, "its BTF has a missing or endless type");
+	if (!type->name_off || !(btf_is_composite(type) || btf_is_typedef(type)))
+		for_each_reference(type, check_ends);
+}
+
+static void append_declaration(__u32 type, const char *name)
+{
+	LIBBPF_OPTS(btf_dump_emit_type_decl_opts, opts, .field_name = name, .indent_level = 1);
+
+	steps_left = 1000;
+	check_ends(type);
+	if (btf_dump__emit_type_decl(dump, type, &opts))
+		elf_file_damaged(&kernel, "its BTF has a type that C cannot express");
+}
+
+static const struct btf_type *find_type(const char *name, int kind)
+{
+	int id = btf__find_by_name_kind(btf, name, kind);
+
+	return id > 0 ? btf__type_by_id(btf, id) : NULL;
 }
 
 static int find_member(const struct btf_type *type, const char *name)
@@ -249,6 +293,9 @@ static void load_btf(void)
 
 	libbpf_set_print(NULL);
 	btf = btf__new(data->d_buf, data->d_size);
+	for (__u32 id = 1; btf && id < btf__type_cnt(btf); id++)
+		for_each_reference(btf__type_by_id(btf, id), check_exists);
+
 	dump = btf ? btf_dump__new(btf, append_va, NULL, NULL) : NULL;
 	if (!dump)
 		elf_file_damaged(&kernel, "its BTF does not parse");

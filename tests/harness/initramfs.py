@@ -39,7 +39,9 @@ def _libraries(binary: Path) -> list[Path]:
     return [Path(path) for path in re.findall(r"(/\S+) \(0x", host("ldd", binary))]
 
 
-def build(kernel: kernels.Kernel, folder: Path, files: dict[str, Path], programs: Iterable[str]) -> Path:
+def build(
+    kernel: kernels.Kernel, folder: Path, files: dict[str, Path], programs: Iterable[str]
+) -> Path:
     """`files` maps guest paths to the host's; `programs` come from the host, with libraries."""
     contents = {
         "/init": Path(__file__).with_name("init"),

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import os
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -95,3 +96,24 @@ def module(kernel: Kernel) -> Path:
     with locked(BUILD / "make"):
         host("make", f"-j{os.cpu_count()}", "module", *kernel.make_arguments, cwd=PROJECT)
     return kernel.objects / "ready/memcg_heat.ko"
+
+
+@functools.cache
+def other_patch(kernel: Kernel) -> Path:
+    """A stand-in for a vendor's livepatch."""
+    folder = BUILD / "other_patch" / kernel.release
+    with locked(folder):
+        shutil.copytree(PROJECT / "tests/programs/other_patch", folder, dirs_exist_ok=True)
+        host("make", "-C", kernel.headers, f"M={folder}", "modules")
+    return folder / "other_patch.ko"
+
+
+def checkpatch() -> Path:
+    """Only the source package has it."""
+    folder = CACHE / "checkpatch"
+    names = ["checkpatch.pl", "spelling.txt", "const_structs.checkpatch"]
+    with made_once(folder) as missing:
+        if missing:
+            members = [f"linux-source-6.12/scripts/{name}" for name in names]
+            host("tar", "-xf", source_archive(), "--strip-components=2", *members, cwd=folder)
+    return folder / names[0]

@@ -56,7 +56,9 @@ def _accelerator(machine: Machine) -> list[str]:
     if os.environ.get("MEMCG_HEAT_KVM") == "1":
         return ["-accel", "kvm", "-cpu", "host"]
     clock = ["-icount", "shift=0,sleep=off", "-rtc", "clock=vm"] if machine.icount else []
-    return ["-accel", "tcg", "-cpu", machine.cpu_model, *clock]
+    # With a thread for each CPU, QEMU 7.2 can run stale code that the kernel has just patched,
+    # and the guest oopses on an int3 that is no longer there.
+    return ["-accel", "tcg,thread=single", "-cpu", machine.cpu_model, *clock]
 
 
 def command_line(machine: Machine, folder: Path) -> list[str]:

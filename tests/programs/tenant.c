@@ -149,7 +149,7 @@ static void populate(void)
 static void poke(void)
 {
 	if (touches > pages / 2)
-		errx(2, "too few pages to poke %ld of them", touches);
+		errx(2, "-n must not exceed half of the pages");
 	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
 	for (long i = 0; i < touches; i++)
 		touch(i * (pages / touches), 1, 1);

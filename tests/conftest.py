@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs each test on every kernel and LRU, with as few boots as possible."""
+
+import pytest
+
+from .harness import kernels
+from .harness.qemu import Guest, Machine
+from .harness.system import LRUS, SYSFS, System
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--kernels", default=",".join(kernels.STOCK), help=f"some of {','.join(kernels.NAMES)}"
+    )
+
+
+def pytest_generate_tests(metafunc):
+    names = metafunc.config.getoption("kernels").split(",")
+    if metafunc.definition.get_closest_marker("stock_kernels"):
+        names = [name for name in names if name in kernels.STOCK]
+    if "lru" in metafunc.fixturenames:
+        lrus = ["mglru"] if metafunc.definition.get_closest_marker("one_lru") else LRUS
+        cases = [
+            pytest.param(name, lru, marks=pytest.mark.xdist_group(f"{name}-{lru}"))
+            for name in names
+            for lru in lrus
+        ]
+        metafunc.parametrize("kernel_name,lru", cases)
+    elif "kernel_name" in metafunc.fixturenames:
+        metafunc.parametrize("kernel_name", names)
+
+
+def machine_fields(item):
+    marker = item.get_closest_marker("machine")
+    return marker.kwargs if marker else {}
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: sorted(machine_fields(item).items()))
+
+
+class Slot:
+    """Holds this worker's guest for as long as the next test can use it."""
+
+    system = None
+
+    def boot(self, machine):
+        if not (self.system and self.system.guest.alive and self.system.guest.machine == machine):
+            self.vacate()
+            self.system = System(Guest(machine))
+        return self.system
+
+    def vacate(self):
+        system, self.system = self.system, None
+        if system and system.guest.alive:
+            with system.guest:
+                system.unload()
+                assert system.leaks() == ""
+                assert system.complaints() == []
+
+
+@pytest.fixture(scope="session")
+def slot():
+    slot = Slot()
+    yield slot
+    slot.vacate()
+
+
+@pytest.fixture
+def kernel(kernel_name):
+    return kernels.get(kernel_name)
+
+
+@pytest.fixture
+def guest_system(slot, kernel, lru, request):
+    files = {"/other_patch.ko": kernels.other_patch(kernel)}
+    system = slot.boot(Machine(kernel.name, files=files, **machine_fields(request.node)))
+    system.use_lru(lru)
+    yield system
+    if system.guest.alive:
+        system.clean_up()
+        assert system.complaints() == []
+
+
+@pytest.fixture
+def stock(guest_system):
+    """A guest without the module."""
+    guest_system.unload()
+    return guest_system
+
+
+@pytest.fixture
+def system(guest_system):
+    """A guest with the module at its defaults, except that heat does not decay."""
+    if guest_system.guest.attempt(f"grep -x active {SYSFS}/state")[0]:
+        guest_system.unload()
+        guest_system.load()
+    guest_system.reset_tunables()
+    guest_system.freeze_heat()
+    return guest_system
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    system = getattr(item, "funcargs", {}).get("guest_system")
+    if report.failed and system and system.guest.alive:
+        table = system.guest.attempt("cat /sys/kernel/debug/memcg_heat/cgroups")[1]
+        report.sections += [("cgroups", table), ("console", system.guest.console()[-5000:])]

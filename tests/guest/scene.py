@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Cgroups with a known amount of cache and heat, and pressure that grows step by step."""
+
+from ..harness.system import CGROUPS
+
+# Random refaults that earn each level, in a cgroup that reclaim has not yet visited
+REFAULTS = {"cold": 0, "warm": 7, "hot": 100}
+STEP_MB = 6
+
+
+def file_of(name):
+    return f"/mnt/{name.replace('/', '_')}"
+
+
+def heat_up(system, name, level, options=""):
+    """Has the cgroup miss pages that were taken from it. Runs the same without the module."""
+    seed = f"{file_of(name)}.seed"
+    tenant = f"-g {CGROUPS}/{name} -f {seed} {options}"
+    # Half of the file stays: an empty cgroup would lose its record of evictions too.
+    system.run(
+        f"""
+        tenant fill {tenant} -s 4
+        echo 2M >{CGROUPS}/{name}/memory.reclaim
+        tenant poke {tenant} -s 1 -n {REFAULTS[level]}
+        rm {seed}
+        """
+    )
+
+
+def fill(system, name, mb, options=""):
+    system.run(f"tenant fill -g {CGROUPS}/{name} -f {file_of(name)} -s {mb} {options}")
+
+
+def tenant(system, name, level, mb, options="", **settings):
+    system.cgroup(name, **settings)
+    if level != "cold":
+        heat_up(system, name, level, options)
+    fill(system, name, mb, options)
+
+
+class Squeeze:
+    """Fills memory with pages that cannot be swapped, and watches what the tenants lose."""
+
+    def __init__(self, system, names, parent=None, limit="max", node=None):
+        self.system, self.names = system, names
+        self.hog = f"{parent}/hog" if parent else "hog"
+        self.options = "" if node is None else f"-N {node}"
+        system.cgroup(self.hog, swap_max=0)
+        self.start = self.sizes()
+
+        if parent:
+            system.cgroup(parent, **{limit: f"{int(sum(self.start.values())) + 4}M"})
+        else:
+            meminfo = "/proc" if node is None else f"/sys/devices/system/node/node{node}"
+            free_kb = int(system.run(f"awk '/MemFree/ {{ print $(NF - 1) }}' {meminfo}/meminfo"))
+            self.grow(max(free_kb // 1024 - 20, 1))
+
+    def sizes(self):
+        files = " ".join(f"{name}/memory.current" for name in self.names)
+        values = self.system.run(f"cd {CGROUPS}; cat {files}").split()
+        return {name: int(value) / 2**20 for name, value in zip(self.names, values, strict=True)}
+
+    def grow(self, mb):
+        self.system.run(f"tenant hold -g {CGROUPS}/{self.hog} -a anon -s {mb} {self.options}")
+
+    def steps(self, total_mb):
+        """Yields the MB that each tenant has lost, until they have lost total_mb together."""
+        for _ in range(40):
+            self.grow(STEP_MB)
+            lost = {name: self.start[name] - size for name, size in self.sizes().items()}
+            yield lost
+            if sum(lost.values()) >= total_mb:
+                return
+        raise AssertionError(f"pressure took no more than {lost}")
+
+    def until(self, total_mb):
+        return list(self.steps(total_mb))[-1]
+
+
+def crowd(system, parent=None):
+    """So many cgroups that stock MGLRU, which drains them one by one, cannot be lucky."""
+    prefix = f"{parent}/" if parent else ""
+    if parent:
+        system.cgroup(parent)
+    names = []
+    for i in range(18):
+        level, mb = ("hot", 5) if i % 3 else ("cold", 10)
+        names.append(f"{prefix}{level}{i}")
+        tenant(system, names[-1], level, mb)
+    return names
+
+
+def hot_share(lost):
+    return sum(mb for name, mb in lost.items() if "hot" in name) / sum(lost.values())
+
+
+def probe(system, parent=None, after_set_up=lambda: None):
+    """Whether the cold gave nearly all that pressure took from a crowd."""
+    names = crowd(system, parent)
+    after_set_up()
+    share = hot_share(Squeeze(system, names, parent).until(42))
+    system.clean_up()
+    assert not 0.05 <= share <= 0.1, "neither ordered nor unordered"
+    return share < 0.05
+
+
+def oom_kills(system):
+    return system.counters("/proc/vmstat")["oom_kill"]

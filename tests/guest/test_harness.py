@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The harness notices what it claims to notice."""
+
+import pytest
+
+from ..harness.qemu import GuestError, Machine
+
+
+def test_a_failed_step_a_warning_a_crash_and_a_hang_are_each_noticed(kernel, slot):
+    machine = Machine(kernel.name, programs=("make",))
+    system = slot.boot(machine)
+    assert system.run("make --version").startswith("GNU Make")
+    assert "zram0" in system.run("cat /proc/swaps")
+
+    with pytest.raises(GuestError, match="exit status 1"):
+        system.run("false | true\ntrue")
+    system.run("echo '<4>something odd' >/dev/kmsg")
+    assert "something odd" in system.complaints()[0]
+    with pytest.raises(GuestError, match="(?s)died.*Kernel panic"):
+        system.run("echo c >/proc/sysrq-trigger")
+    with pytest.raises(GuestError, match="hung"):
+        slot.boot(machine).run("sleep 100", timeout=1)

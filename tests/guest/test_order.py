@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Who loses pages first."""
+
+import pytest
+
+from ..harness.system import CGROUPS, PAGES_PER_MB
+from .scene import Squeeze, fill, heat_up, oom_kills, probe, tenant
+
+MB = 36
+
+
+@pytest.mark.parametrize("parent", [None, "pods"], ids=["global", "parent"])
+def test_cold_is_reclaimed_before_warm_and_warm_before_hot_without_an_oom_kill(system, parent):
+    prefix = f"{parent}/" if parent else ""
+    cold, warm, hot = names = [prefix + level for level in ("cold", "warm", "hot")]
+    if parent:
+        system.cgroup(parent)
+    # Tree order, age and heat all disagree.
+    for name in (hot, cold, warm):
+        tenant(system, name, name.removeprefix(prefix), MB)
+    assert [system.row(name).level for name in names] == ["cold", "warm", "hot"]
+    kills, before = oom_kills(system), system.stats()
+
+    for lost in Squeeze(system, names, parent).steps(2.5 * MB):
+        assert lost[warm] < 0.1 * MB or lost[cold] > 0.9 * MB, lost
+        assert lost[hot] < 0.1 * MB or lost[warm] > 0.9 * MB, lost
+
+    assert lost[hot] > 0.4 * MB
+    assert oom_kills(system) == kills
+    for level in ("cold", "warm", "hot"):
+        counter = f"reclaimed_{level}_pages"
+        assert system.stats()[counter] - before[counter] > PAGES_PER_MB
+        assert getattr(system.row(prefix + level), counter) > PAGES_PER_MB
+
+
+def test_cold_is_reclaimed_before_hot_at_a_parents_memory_high(system):
+    system.cgroup("pods")
+    tenant(system, "pods/hot", "hot", MB)
+    tenant(system, "pods/cold", "cold", MB)
+    lost = Squeeze(system, ["pods/hot", "pods/cold"], "pods", limit="high").until(0.6 * MB)
+    assert lost["pods/hot"] < 1
+
+
+def test_scope_global_leaves_a_parents_limit_to_stock(system):
+    assert probe(system, "pods")
+    system.set(scope="global")
+    assert not probe(system, "pods")
+    assert probe(system)
+
+
+def test_equally_cold_cgroups_lose_alike(system):
+    names = [f"cold{i}" for i in range(4)]
+    for name in names:
+        tenant(system, name, "cold", 30)
+    lost = Squeeze(system, names).until(60)
+    assert min(lost.values()) > 0.5 * max(lost.values())
+
+
+def test_idle_anonymous_memory_is_swapped_before_hot_cache_goes(system):
+    tenant(system, "hot", "hot", 60)
+    system.cgroup("idle")
+    system.run(f"tenant hold -g {CGROUPS}/idle -a anon -s 60")
+    assert Squeeze(system, ["hot", "idle"]).until(40)["hot"] < 4
+
+
+def test_cold_memory_that_cannot_be_swapped_does_not_hold_reclaim_up(system):
+    tenant(system, "hot", "hot", 60)
+    system.cgroup("cold", swap_max=0)
+    system.run(f"tenant hold -g {CGROUPS}/cold -a anon -s 60")
+    kills = oom_kills(system)
+    assert Squeeze(system, ["hot", "cold"]).until(40)["hot"] >= 39
+    assert system.counters(f"{CGROUPS}/cold/memory.stat")["pgscan"] < 1000
+    assert oom_kills(system) == kills
+
+
+def test_a_service_earns_heat_under_pressure_and_keeps_its_cache_beside_a_backup(system):
+    system.set(decay_interval_ms=5000)
+    system.cgroup("service")
+    system.cgroup("backup")
+    system.run(f"tenant serve -g {CGROUPS}/service -f /mnt/service -s 40 -p 1000")
+    fill(system, "backup", 500)
+    settled = system.row("service")
+    system.run("rm /mnt/backup")
+    fill(system, "backup", 500)
+
+    service, backup = system.row("service"), system.row("backup")
+    assert settled.level != "cold" and backup.level == "cold"
+    assert backup.reclaimed_cold_pages > 500 * PAGES_PER_MB
+    assert service.reclaimed_cold_pages - settled.reclaimed_cold_pages < 4 * PAGES_PER_MB
+
+
+def test_sequential_refaults_earn_no_heat(system):
+    system.cgroup("loop")
+    for _ in range(3):
+        fill(system, "loop", 300)
+    row = system.row("loop")
+    assert row.refaulted_pages > 100 * PAGES_PER_MB
+    assert row.level == "cold"
+
+
+def test_a_rating_that_pressure_disproves_falls_without_waiting_for_decay(system):
+    tenant(system, "once_hot", "hot", 1)
+    assert system.row("once_hot").level == "hot"
+    system.run(f"tenant stream -g {CGROUPS}/once_hot -f /dev/nullb0 -s 100000")
+    system.guest.wait_until("grep -q ' cold .*/once_hot$' /sys/kernel/debug/memcg_heat/cgroups")
+
+
+@pytest.mark.machine(nodes=2, memory_mb=384)
+def test_heat_on_one_node_is_independent_of_heat_on_the_other(system):
+    for name in "ab":
+        system.cgroup(name)
+    heat_up(system, "a", "hot", "-N 0")
+    heat_up(system, "b", "hot", "-N 1")
+    for name in "ab":
+        for node in (0, 1):
+            fill(system, name, MB, f"-N {node} -o {100 * node}")
+    levels = {(name, node): system.row(name, node).level for name in "ab" for node in (0, 1)}
+    assert levels == {("a", 0): "hot", ("a", 1): "cold", ("b", 0): "cold", ("b", 1): "hot"}
+
+    for node, spared in enumerate("ab"):
+        before = {name: system.row(name, node).size_pages for name in "ab"}
+        Squeeze(system, ["a", "b"], node=node).until(0.6 * MB)
+        for name in "ab":
+            lost = (before[name] - system.row(name, node).size_pages) / PAGES_PER_MB
+            assert lost < 1 if name == spared else lost > 0.4 * MB

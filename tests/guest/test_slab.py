@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Slab is shrunk about as hard as on a stock kernel, whatever the heat."""
+
+import re
+
+import pytest
+
+from ..harness.system import CGROUPS
+from .scene import fill, tenant
+
+EVENT = "/sys/kernel/debug/tracing/events/vmscan/mm_shrink_slab_start"
+# The walk skips the one and visits the other again and again. Size tells them apart in a trace.
+DENTRIES = {"hot": 12000, "cold": 4000}
+
+
+def pressure_beside_a_stream(system):
+    """For each cgroup, the share of its dentries that the kernel set out to scan."""
+    for name, count in DENTRIES.items():
+        tenant(system, name, name, 4)
+        system.run(
+            f"""
+            echo 0 >{CGROUPS}/{name}/cgroup.procs
+            for i in $(seq {count}); do [ ! -e /mnt/no-{name}-$i ]; done
+            """
+        )
+    system.cgroup("stream")
+    system.run(f"echo 'cache_items > 2000' >{EVENT}/filter; echo 1 >{EVENT}/enable")
+    fill(system, "stream", 400)
+    trace = system.run(f"echo 0 >{EVENT}/enable; cd {EVENT}/../../..; cat trace; echo >trace")
+    system.clean_up()
+
+    shares = dict.fromkeys(DENTRIES, 0.0)
+    for items, delta in re.findall(r"super_cache_scan.* cache items (\d+) delta (\d+)", trace):
+        shares["hot" if int(items) > 5000 else "cold"] += int(delta) / int(items)
+    return shares
+
+
+def test_slab_pressure_is_neither_multiplied_nor_starved(system, lru):
+    # The classic LRU is the measure, since stock MGLRU visits cgroups by chance.
+    system.use_lru("classic")
+    system.set(mode="observe")
+    stock = pressure_beside_a_stream(system)
+    system.use_lru(lru)
+    system.set(mode="on")
+    assert min(stock.values()) > 1
+    assert pressure_beside_a_stream(system) == pytest.approx(stock, rel=0.3)

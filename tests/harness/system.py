@@ -1,0 +1,157 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A guest as its operator sees it: the module, its files, cgroups and the kernel's log."""
+
+import re
+from dataclasses import dataclass
+
+from .qemu import Guest
+
+SYSFS = "/sys/kernel/memcg_heat"
+LIVEPATCH = "/sys/kernel/livepatch/memcg_heat"
+TABLE = "/sys/kernel/debug/memcg_heat/cgroups"
+CGROUPS = "/sys/fs/cgroup"
+LRUS = ["classic", "mglru"]
+PAGES_PER_MB = 256
+DEFAULTS = {
+    "mode": "on",
+    "policy": "adaptive",
+    "scope": "all",
+    "warm_threshold": 4,
+    "hot_threshold": 8,
+    "max_heat": 12,
+    "decay_interval_ms": 1000,
+    "decay_step": 1,
+}
+
+KERN_WARNING = 4
+# Warnings that any out-of-tree module, or an emulated clock on a busy host, brings about
+HARMLESS = [
+    "loading out-of-tree module taints kernel",
+    "hrtimer: interrupt took",
+    "clocksource",
+    "TSC found unstable",
+    "sched: DL replenish lagged",
+    r"workqueue: \w+ hogged CPU",
+]
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of the table of cgroups."""
+
+    inode: int
+    node: int
+    heat: int
+    level: str
+    size_pages: int
+    reclaimed_cold_pages: int
+    reclaimed_warm_pages: int
+    reclaimed_hot_pages: int
+    refaulted_pages: int
+    online: int
+    path: str
+
+
+def parse_table(text: str) -> list[Row]:
+    heading, *lines = (line.split(" ") for line in text.splitlines())
+    fields = (zip(heading, line, strict=True) for line in lines)
+    return [Row(**{k: int(v) if v.isdigit() else v for k, v in row}) for row in fields]  # type: ignore[arg-type]
+
+
+def parse_counters(text: str) -> dict[str, int]:
+    """Lines of a name and a number, as in /proc/vmstat or memory.stat."""
+    return {name: int(value) for name, value in re.findall(r"^(\S+?):? +(\d+)", text, re.MULTILINE)}
+
+
+class System:
+    def __init__(self, guest: Guest) -> None:
+        self.guest = guest
+        self.run = guest.run
+        self._expected: list[str] = []
+        # Real faults during boot panic the kernel. The rest is about the virtual hardware.
+        guest.take_log()
+
+    def use_lru(self, lru: str) -> None:
+        self.run(f"echo {'y' if lru == 'mglru' else 'n'} >/sys/kernel/mm/lru_gen/enabled")
+        enabled = int(self.run("cat /sys/kernel/mm/lru_gen/enabled"), 16) & 1
+        assert enabled == (lru == "mglru")
+
+    def load(self, parameters: str = "") -> None:
+        self.run(f"[ -e {SYSFS} ] || insmod /memcg_heat.ko {parameters}")
+        self.guest.wait_until(f"grep -qx 0 {LIVEPATCH}/transition")
+
+    def disable(self, patch: str = "memcg_heat") -> None:
+        folder = f"/sys/kernel/livepatch/{patch}"
+        self.guest.wait_until(f"! grep -sqx 1 {folder}/transition")
+        self.run(f"[ ! -e {folder} ] || echo 0 >{folder}/enabled")
+        self.guest.wait_until(f"! grep -sq '[1-9]' /sys/module/{patch}/refcnt")
+
+    def unload(self, patch: str = "memcg_heat") -> None:
+        self.disable(patch)
+        self.run(f"[ ! -e /sys/module/{patch} ] || rmmod {patch}")
+
+    def get(self, name: str) -> str:
+        return self.run(f"cat {SYSFS}/{name}")
+
+    def set(self, **tunables: object) -> None:
+        self.run("\n".join(f"echo {value} >{SYSFS}/{name}" for name, value in tunables.items()))
+
+    def reset_tunables(self) -> None:
+        self.set(warm_threshold=1, max_heat=2**32 - 1, hot_threshold=8)
+        self.set(**DEFAULTS)
+
+    def freeze_heat(self) -> None:
+        self.set(decay_interval_ms=3_600_000)
+
+    def stats(self) -> dict[str, int]:
+        return parse_counters(self.run(f"cd {SYSFS}/stats; grep . * | tr : ' '"))
+
+    def counters(self, path: str) -> dict[str, int]:
+        return parse_counters(self.run(f"cat {path}"))
+
+    def table(self) -> list[Row]:
+        return parse_table(self.run(f"cat {TABLE}"))
+
+    def row(self, cgroup: str, node: int = 0) -> Row:
+        (row,) = (r for r in self.table() if (r.path, r.node, r.online) == (f"/{cgroup}", node, 1))
+        return row
+
+    def cgroup(self, name: str, **settings: object) -> None:
+        """Makes a cgroup. A setting such as swap_max=0 goes to memory.swap.max."""
+        script = [f"cd {CGROUPS}"]
+        if parent := name.rpartition("/")[0]:
+            script += [f"echo +memory >{parent}/cgroup.subtree_control"]
+        script += [f"mkdir -p {name}"]
+        script += [f"echo {v} >{name}/memory.{k.replace('_', '.')}" for k, v in settings.items()]
+        self.run("\n".join(script))
+
+    def expect(self, pattern: str) -> None:
+        """Admits warnings that the running test provokes on purpose."""
+        self._expected.append(pattern)
+
+    def complaints(self) -> list[str]:
+        """What the kernel has logged since the last call, from warnings up."""
+        admitted = re.compile("|".join(HARMLESS + self._expected))
+        self._expected = []
+        log = self.guest.take_log()
+        return [text for level, text in log if level <= KERN_WARNING and not admitted.search(text)]
+
+    def leaks(self) -> str:
+        if self.guest.machine.kernel != "debug":
+            return ""
+        # kmemleak reports only objects that are 5 s old and that two scans found unchanged.
+        file = "/sys/kernel/debug/kmemleak"
+        return self.run(f"sleep 5; echo scan >{file}; echo scan >{file}; cat {file}", timeout=600)
+
+    def clean_up(self) -> None:
+        self.run(
+            f"""
+            killall -q -9 tenant || true
+            while [ -n "$(find {CGROUPS} -mindepth 2 -name cgroup.procs -exec cat {{}} +)" ]; do
+                sleep 0.1
+            done
+            rm -rf /mnt/* /run/*.count
+            echo 3 >/proc/sys/vm/drop_caches
+            until find {CGROUPS} -mindepth 1 -depth -type d -exec rmdir {{}} +; do sleep 0.1; done
+            """
+        )

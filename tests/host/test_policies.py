@@ -1,0 +1,166 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Properties of the policies' arithmetic, over seeded random histories."""
+
+import random
+import subprocess
+
+import pytest
+
+from ..harness.cache import PROJECT, host
+
+SEEDS = range(40)
+DEFAULTS = ("p", 4, 8, 12, 1000, 1)
+FROZEN = ("p", 4, 8, 12, 2**32 - 1, 1)
+pytestmark = pytest.mark.xdist_group("policies")
+
+
+@pytest.fixture(scope="module")
+def play(tmp_path_factory):
+    binary, folder = tmp_path_factory.mktemp("policy") / "driver", PROJECT / "tests/programs/policy"
+    sources = [folder / "driver.c", *PROJECT.glob("module/policy_*.c")]
+    flags = ["-O1", "-Wall", "-Werror", "-fsanitize=undefined", "-fno-sanitize-recover"]
+    host("cc", *flags, f"-I{folder}", f"-I{PROJECT}", "-o", binary, *sources)
+
+    def play(policy, events, column=0):
+        text = "".join(" ".join(map(str, event)) + "\n" for event in events)
+        output = subprocess.check_output([binary, policy], input=text, text=True)
+        return [int(line.split()[column]) for line in output.splitlines()]
+
+    return play
+
+
+def visit(now, reclaimed, size=20000, scanned=None, activations=0, own=0, root=0):
+    scanned = reclaimed if scanned is None else scanned
+    return ("v", now, scanned, reclaimed, size, activations, own, root)
+
+
+def refaults(now, count, sequential=0):
+    return ("r", now, 1, sequential, count)
+
+
+def magnitude(rng, bits):
+    return rng.getrandbits(rng.randint(1, bits))
+
+
+def random_history(rng, root=0):
+    now = activations = 0
+    for _ in range(300):
+        now += magnitude(rng, rng.choice([10, 12, 40]))
+        scanned = magnitude(rng, rng.choice([4, 32]))
+        activations += rng.choice([0, magnitude(rng, 8)])
+        own, size = int(rng.random() < 0.1), magnitude(rng, 34)
+        yield rng.choice(
+            [
+                ("l", now),
+                visit(now, rng.randint(0, scanned), size, scanned, activations, own, root),
+                ("r", now, 1 << rng.randint(0, 9), rng.randint(0, 1), magnitude(rng, 8)),
+            ]
+        )
+
+
+def random_tunables(rng):
+    top = rng.choice([2, 12, 2**32 - 1, 2 + magnitude(rng, 31)])
+    return ("p", 1, top, top, 1 + magnitude(rng, 31), 1 + magnitude(rng, 31))
+
+
+def steady(pages, refaulting, start=0, seconds=10, size=20000, sequential=0, own=0):
+    """Ten times a second, pages are taken and a fraction of as many come back."""
+    for now in range(start, start + seconds * 1000, 100):
+        yield visit(now, pages, size, own=own)
+        yield refaults(now, round(pages * refaulting), sequential)
+
+
+@pytest.mark.parametrize("policy", ["adaptive", "rfc"])
+def test_heat_stays_on_the_scale_whatever_happens(play, policy):
+    topped = 0
+    for rng in map(random.Random, SEEDS):
+        tunables = random_tunables(rng)
+        heats = play(policy, [tunables, *random_history(rng)])
+        assert max(heats) <= tunables[3]
+        topped += max(heats) == tunables[3]
+    assert topped > len(SEEDS) / 2
+
+
+def published_rule(events):
+    """The RFC's table, written out independently of the C."""
+    _, _, _, top, interval, step = events[0]
+    heat = decayed = seen = 0
+    yield 0
+    for kind, now, *rest in events[1:]:
+        if now - decayed > interval:
+            heat, decayed = max(heat - step, 0), now
+        if kind == "v" and not rest[4]:
+            scanned, reclaimed, _, activations, _, root = rest
+            share = reclaimed / scanned if scanned else None
+            first = top if share is None else -2 if share >= 0.5 else -1 if share >= 0.25 else 1
+            growth, seen = activations - seen, activations
+            second = 1 if growth > reclaimed else -1 if growth == 0 and first > 0 else 0
+            heat = 0 if root else min(max(heat + first + second, 0), top)
+        yield heat
+
+
+def test_rfc_is_the_published_scoring(play):
+    for seed in SEEDS:
+        rng = random.Random(seed)
+        events = [rng.choice([DEFAULTS, random_tunables(rng)])]
+        events += random_history(rng, root=int(seed % 10 == 0))
+        assert play("rfc", events) == list(published_rule(events)), seed
+
+
+def test_adaptive_heat_rises_with_refaults_only(play):
+    for rng in map(random.Random, SEEDS):
+        events = [random_tunables(rng), *random_history(rng)]
+        heats = play("adaptive", events)
+        for event, before, after in zip(events[1:], heats, heats[1:], strict=False):
+            assert after <= before or event[0] == "r"
+
+
+def test_adaptive_decay_depends_on_time_and_not_on_looks(play):
+    for rng in map(random.Random, SEEDS):
+        interval, step = rng.randint(1, 3000), rng.randint(1, 9)
+        looks = sorted(rng.randrange(20 * interval) for _ in range(rng.randint(1, 50)))
+        events = [("p", 4, 8, 100, interval, step), refaults(0, 1000), *(("l", t) for t in looks)]
+        expected = [max(100 - now // interval * step, 0) for now in looks]
+        assert play("adaptive", events)[2:] == expected
+
+
+def test_adaptive_rates_by_the_share_of_pages_that_are_missed_at_any_scale(play):
+    for rng in map(random.Random, SEEDS):
+        scale = rng.randint(1, 50)
+        rated = [
+            play("adaptive", [DEFAULTS, *steady(1000 * scale, share, size=20000 * scale)])[-1]
+            for share in (0, 0.03, 0.1, 0.25, 1)
+        ]
+        assert rated[0] == 0 < rated[1] < 4 <= rated[2] < 8 <= rated[3] < rated[4] == 12
+
+
+def test_adaptive_keeps_a_loop_over_a_large_file_cold(play):
+    for rng in map(random.Random, SEEDS):
+        assert (
+            max(play("adaptive", [DEFAULTS, *steady(rng.randint(32, 5000), 1, sequential=1)])) < 4
+        )
+
+
+def test_adaptive_gives_nothing_for_refaults_that_an_own_limit_caused(play):
+    for rng in map(random.Random, SEEDS):
+        assert max(play("adaptive", [DEFAULTS, *steady(rng.randint(32, 5000), 1, own=1)])) == 0
+
+
+def test_adaptive_follows_a_change_of_roles_within_three_seconds(play):
+    for rng in map(random.Random, SEEDS):
+        pages = rng.randint(200, 5000)
+        cooled = [FROZEN, *steady(pages, 1), *steady(pages, 0, start=10_000, seconds=3)]
+        heated = [FROZEN, *steady(pages, 0), *steady(pages, 1, start=10_000, seconds=1)]
+        assert play("adaptive", cooled)[-1] < 8 <= play("adaptive", heated)[-1]
+
+
+def test_adaptive_probes_gently_at_first_and_ever_harder_while_nothing_is_missed(play):
+    for rng in map(random.Random, SEEDS):
+        size = rng.randint(10_000, 10_000_000)
+        events, allowances = [DEFAULTS, visit(0, 0, size)], []
+        for now in range(0, 4000, 200):
+            allowances.append(play("adaptive", [*events, ("l", now)], column=1)[-1])
+            events.append(visit(now, allowances[-1], size))
+        assert 0 < allowances[0] < size / 100
+        assert allowances == sorted(allowances) and allowances[-1] > 4 * allowances[0]
+        assert play("adaptive", events, column=1)[-1] < allowances[-1] / 2
