@@ -16,6 +16,7 @@ struct scan_control;
  * @reclaimed_before: what @sc counted as reclaimed when the walk began
  * @priority: stock reclaim would scan 1 / 2^@priority of each memcg
  * @memcg_lru: the walk stands in for MGLRU's memcg LRU, not for the tree walk
+ * @optional: no memory is short, and nothing escalates if the walk finds no page
  */
 struct reclaim_request {
 	struct scan_control *sc;
@@ -25,6 +26,7 @@ struct reclaim_request {
 	unsigned long reclaimed_before;
 	int priority;
 	bool memcg_lru;
+	bool optional;
 };
 
 /**

@@ -109,6 +109,8 @@ static void stage_begin(struct heat_walk *walk, enum heat_stage stage)
 {
 	if (stage == HEAT_STAGE_COLD && !walk->held_back)
 		stage++;
+	if (stage == HEAT_STAGE_WARM && walk->request->optional)
+		stage++;
 	if (stage == HEAT_STAGE_HOT && !walk->spared_low)
 		stage++;
 
@@ -137,6 +139,10 @@ static void pass_finished(struct heat_walk *walk)
 static bool plan_stock_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 {
 	const struct reclaim_request *request = walk->request;
+
+	if (request->optional && memcg != request->root &&
+	    heat_level(walk_node(walk, memcg)) != HEAT_COLD)
+		return false;
 
 	/* The tree walk enforces memory.low itself, but the memcg LRU only defers a visit. */
 	if (request->memcg_lru && !reclaim_unprotected_pages(request, memcg)) {
