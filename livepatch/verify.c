@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What only the running kernel can confirm. The build has checked the rest. */
 #include <linux/buildid.h>
+#include <linux/kallsyms.h>
 #include <asm/text-patching.h>
 
 #include "compat.h"
