@@ -10,6 +10,12 @@ memcg_heat-y += $(addprefix livepatch/, patch.o verify.o wrappers.o context.o or
 
 ccflags-y := -I$(src) -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
+# Policies that serve only to measure the module
+ifdef TESTING
+ccflags-y += -DHEAT_TESTING
+memcg_heat-y += module/policy_testing.o
+endif
+
 # Livepatch takes a task for safe to unpatch unless a return address on its stack lies
 # within a wrapper. So a wrapper may neither leave by a tail call nor be split in two.
 CFLAGS_livepatch/wrappers.o := -fno-optimize-sibling-calls -fno-reorder-blocks-and-partition \

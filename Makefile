@@ -8,14 +8,14 @@ KIMAGE	?= $(or $(realpath $(firstword $(wildcard $(KDIR)/../../../boot/vmlinuz-$
 		/lib/modules/$(RELEASE)/vmlinuz))),/boot/vmlinuz-$(RELEASE))
 
 BUILD	:= build
-OUT	:= $(BUILD)/$(or $(RELEASE),unknown)
+OUT	:= $(BUILD)/$(or $(RELEASE),unknown)$(if $(TESTING),-testing)
 HOST	:= $(BUILD)/host
 HOSTCC	?= cc
 HOSTCFLAGS ?= -O2 -g -Wall -Wextra -Wno-unused-parameter
 PYTHON	?= /usr/bin/python3
 
 .DELETE_ON_ERROR:
-.PHONY: all module host-tools clean help deps test test-debug demo shell lint FORCE
+.PHONY: all module host-tools clean help deps test test-debug demo bench shell lint FORCE
 
 all: module ## Build memcg_heat.ko for the running kernel, or for KDIR=<headers> KIMAGE=<vmlinuz>
 	cp $(OUT)/ready/memcg_heat.ko memcg_heat.ko
@@ -65,6 +65,10 @@ test-debug: deps ## Build a kernel with KASAN and lockdep, and run the tests on 
 
 demo: deps ## Show stock reclaim beside memcg_heat in a guest
 	@$(PYTHON) -m tests.bench.demo
+
+bench: ## Measure stock, an oracle and memcg_heat; resumes, and ARGS=--help shows how to narrow it
+	@tests/install-deps python3-matplotlib
+	@$(PYTHON) -m tests.bench $(ARGS)
 
 shell: deps ## Open a shell in a guest with the module at hand; KERNEL=6.1, 6.12 or debug
 	@$(PYTHON) -m tests.harness.shell $(KERNEL)

@@ -74,6 +74,7 @@ struct heat_policy {
 
 extern const struct heat_policy heat_policy_adaptive;
 extern const struct heat_policy heat_policy_rfc;
+extern const struct heat_policy heat_policy_alike;
 
 static inline enum heat_level heat_level_of(u32 heat, const struct heat_params *p)
 {

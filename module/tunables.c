@@ -24,8 +24,22 @@ static const char *const scope_words[] = {
 	[HEAT_SCOPE_ALL] = "all", [HEAT_SCOPE_GLOBAL] = "global", NULL
 };
 
-static const char *const policy_words[] = { "adaptive", "rfc", NULL };
-static const struct heat_policy *const policies[] = { &heat_policy_adaptive, &heat_policy_rfc };
+static const char *const policy_words[] = {
+	"adaptive",
+	"rfc",
+#ifdef HEAT_TESTING
+	"alike",
+#endif
+	NULL
+};
+
+static const struct heat_policy *const policies[] = {
+	&heat_policy_adaptive,
+	&heat_policy_rfc,
+#ifdef HEAT_TESTING
+	&heat_policy_alike,
+#endif
+};
 
 /* Serializes writers. Readers take each value as it comes; any mix of them is harmless. */
 static DEFINE_MUTEX(tunables_mutex);

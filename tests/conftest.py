@@ -73,7 +73,7 @@ def kernel(kernel_name):
 
 @pytest.fixture
 def guest_system(slot, kernel, lru, request):
-    files = {"/other_patch.ko": kernels.other_patch(kernel)}
+    files = {"/other_patch.ko": kernels.helper_module(kernel, "other_patch")}
     system = slot.boot(Machine(kernel.name, files=files, **machine_fields(request.node)))
     system.use_lru(lru)
     yield system

@@ -2,14 +2,18 @@
 """Runs one scenario in a fresh guest whose clock counts instructions."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
+from ..harness import initramfs, kernels
 from ..harness.qemu import Guest, GuestError, Machine
 from ..harness.system import CGROUPS, TABLE, Row, System, parse_counters, parse_table
-from .scenario import Scenario
+from .scenario import Scenario, Tenant
 
+POLICIES = ["adaptive", "rfc", "alike"]
+CONTENDERS = ["stock", "oracle", *POLICIES, "psi-loop"]
+SAMPLER = "/sys/module/sampler/parameters"
 # Each tenant has this much of /dev/nullb0 to itself.
 DISK_MB = 32768
 TIME_LIMIT_S = 1500
@@ -22,6 +26,13 @@ class Case:
     lru: str
     kernel: str = "6.12"
     seed: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.kernel} {self.lru} {self.scenario.name} {self.contender} seed {self.seed}"
+
+
+def _counter_file(tenant: str) -> str:
+    return f"/run/{tenant.replace('/', '_')}.count"
 
 
 @dataclass(frozen=True)
@@ -40,76 +51,143 @@ class Snapshot:
     def memory_stat(self, tenant: str) -> dict[str, int]:
         return self.counters(f"{CGROUPS}/{tenant}/memory.stat")
 
+    def refaults(self, tenant: str) -> int:
+        stat = self.memory_stat(tenant)
+        return stat["workingset_refault_anon"] + stat["workingset_refault_file"]
+
     def operations(self, tenant: str) -> int:
-        return int(self.files[f"count {tenant}"].split()[0])
+        return int(self.files[_counter_file(tenant)].split()[0])
+
+    def latencies(self, tenant: str) -> dict[int, int]:
+        """The number of requests for each latency in nanoseconds."""
+        pairs = re.findall(r"(\d+):(\d+)", self.files[_counter_file(tenant)])
+        return {int(latency): int(count) for latency, count in pairs}
 
     def rows(self, tenant: str) -> list[Row]:
         rows = parse_table(self.files[TABLE]) if TABLE in self.files else []
         return [row for row in rows if row.path == f"/{tenant}" and row.online]
 
 
-def _counter_file(tenant: str) -> str:
-    return f"/run/{tenant.replace('/', '_')}.count"
+@dataclass(frozen=True)
+class Recording:
+    """A snapshot for each second. Those around the measured time have every counter."""
+
+    snapshots: list[Snapshot]
+    start: Snapshot
+    end: Snapshot
+
+    def growth(self, counter: Callable[[Snapshot], int]) -> int:
+        return counter(self.end) - counter(self.start)
+
+    def rate(self, counter: Callable[[Snapshot], int]) -> float:
+        return self.growth(counter) / (self.end.seconds - self.start.seconds)
 
 
-def _set_up(system: System, case: Case) -> None:
+def machine(case: Case) -> Machine:
+    kernel = kernels.get(case.kernel)
+    files = {"/sampler.ko": kernels.helper_module(kernel, "sampler")}
+    if case.contender in POLICIES:
+        files["/memcg_heat.ko"] = kernels.module(kernel, testing=case.contender == "alike")
+    if case.contender == "psi-loop":
+        files["/usr/local/bin/psi-loop"] = initramfs.program("psi-loop")
     scenario = case.scenario
-    system.use_lru(case.lru)
-    if not scenario.swap:
-        system.run("swapoff /dev/zram0")
-    for tenant in scenario.tenants:
-        parts = tenant.name.split("/")
-        for depth in range(len(parts)):
-            system.cgroup("/".join(parts[: depth + 1]))
-    for file, value in scenario.limits.items():
-        system.run(f"echo {value} >{CGROUPS}/{file}")
-    if case.contender != "stock":
-        system.load(f"policy={case.contender}")
+    return Machine(case.kernel, scenario.memory_mb, 1, scenario.nodes, icount=True, files=files)
 
 
-def _script(case: Case) -> str:
+def _with_ancestors(tenants: Iterable[Tenant]) -> list[str]:
+    paths = (tenant.name.split("/") for tenant in tenants)
+    return sorted({"/".join(path[: depth + 1]) for path in paths for depth in range(len(path))})
+
+
+def _write(file: str, value: object, cgroups: Iterable[str]) -> list[str]:
+    return [f"echo {value} >{cgroup}/{file}" for cgroup in cgroups]
+
+
+def _set_up(case: Case) -> list[str]:
+    scenario = case.scenario
+    lines = [] if scenario.swap else ["swapoff /dev/zram0"]
+    for cgroup in _with_ancestors(scenario.tenants):
+        lines += [f"mkdir {cgroup}", f"echo +memory >{cgroup}/../cgroup.subtree_control"]
+    lines += [f"echo {value} >{file}" for file, value in scenario.limits.items()]
+
+    if case.contender == "oracle":
+        first = [t for t in scenario.tenants if (t.was_hot if scenario.swaps_roles else t.hot)]
+        lines += _write("memory.min", "max", _with_ancestors(first))
+    if case.contender == "psi-loop":
+        names = [tenant.name for tenant in scenario.tenants]
+        lines += [f"psi-loop ./{names[0].rpartition('/')[0]} {' '.join(names)}"]
+
+    for i, tenant in enumerate(scenario.tenants):
+        lines += [
+            f"tenant {tenant.command} -g {tenant.name} -c {_counter_file(tenant.name)} "
+            f"-S {case.seed * 100 + i} -f /dev/nullb0 -o {i * DISK_MB}"
+        ]
+        if scenario.swaps_roles and tenant.hot:
+            lines += _write("cgroup.freeze", 1, [tenant.name])
+    if scenario.background:
+        lines += [f"({scenario.background}) >/dev/null 2>&1 &", "background=$!"]
+    return [*lines, "insmod /sampler.ko"]
+
+
+def _swap_roles(case: Case) -> list[str]:
+    old = [tenant.name for tenant in case.scenario.tenants if tenant.was_hot]
+    new = [tenant.name for tenant in case.scenario.tenants if tenant.hot]
+    lines = _write("cgroup.freeze", 1, old)
+    if case.contender == "oracle":
+        lines += _write("memory.min", 0, old) + _write("memory.min", "max", new)
+    return lines + _write("cgroup.freeze", 0, new)
+
+
+def script(case: Case) -> str:
     """All in one piece, since an idle guest's clock races ahead while it waits for the host."""
     scenario = case.scenario
-    files = ["/proc/uptime", *(f"{CGROUPS}/{t.name}/memory.stat" for t in scenario.tenants)]
-    files += [] if case.contender == "stock" else [TABLE]
-    snapshot = ["echo '#snapshot'", f"head -vn 1000 {' '.join(files)}"]
-    snapshot += [
-        f"echo '==> count {t.name} <=='; tenant report -c {_counter_file(t.name)}"
-        for t in scenario.tenants
-    ]
+    names = [tenant.name for tenant in scenario.tenants]
+    light = ["/proc/uptime", *(f"{CGROUPS}/{name}/memory.current" for name in names)]
+    light += [TABLE] if case.contender in POLICIES else []
+    full = [*light, "/proc/vmstat", "/proc/zoneinfo", "/proc/pressure/memory"]
+    full += ["/sys/block/nullb0/stat", f"{SAMPLER}/reclaim_us", f"{SAMPLER}/busy_us"]
+    full += [f"{CGROUPS}/{name}/memory.stat" for name in names]
 
-    def seconds(count: int) -> str:
-        return f"for _ in $(seq {count}); do sleep 1; echo '#tick' >/dev/console; done"
+    def snapshot(files: list[str]) -> str:
+        counters = " ".join(map(_counter_file, names))
+        return f"echo '#snapshot'; head -vn 9999 {' '.join(files)}; tenant report {counters}"
 
-    lines = [
-        f"tenant {t.command} -g {CGROUPS}/{t.name} -c {_counter_file(t.name)} "
-        f"-S {case.seed * 100 + i} -f /dev/nullb0 -o {i * DISK_MB}"
-        for i, t in enumerate(scenario.tenants)
+    def seconds(count: int) -> list[str]:
+        tick = "sleep 1; echo '#tick' >/dev/console"
+        return [f"for _ in $(seq {count - 1}); do {tick}; {snapshot(light)}; done", tick]
+
+    lines = [f"cd {CGROUPS}", *_set_up(case), snapshot(light), *seconds(scenario.warm_up_s)]
+    lines += _swap_roles(case) if scenario.swaps_roles else []
+    lines += [snapshot(full), *seconds(scenario.measure_s), snapshot(full)]
+    lines += ["kill $background"] if scenario.background else []
+    # A tenant that died of anything but the OOM killer, which is counted, spoils the run.
+    lines += [
+        f"grep -q . {n}/cgroup.procs || grep -q 'oom_kill [1-9]' {n}/memory.events" for n in names
     ]
-    lines += [seconds(scenario.warm_up_s), *snapshot, seconds(scenario.measure_s), *snapshot]
-    lines += [f"grep -q . {CGROUPS}/{t.name}/cgroup.procs" for t in scenario.tenants]
     return "\n".join(lines)
 
 
-def _snapshots(output: str) -> list[Snapshot]:
-    parts = (
-        re.split(r"^==> (.*) <==\n", text, flags=re.MULTILINE)
-        for text in output.split("#snapshot")[1:]
-    )
-    return [Snapshot(dict(zip(p[1::2], map(str.strip, p[2::2]), strict=True))) for p in parts]
+def parse(case: Case, output: str) -> Recording:
+    snapshots = []
+    for text in output.split("#snapshot")[1:]:
+        parts = re.split(r"^==> (.*) <==\n", text, flags=re.MULTILINE)
+        snapshots.append(Snapshot(dict(zip(parts[1::2], map(str.strip, parts[2::2]), strict=True))))
+    return Recording(snapshots, snapshots[case.scenario.warm_up_s], snapshots[-1])
 
 
-def run(case: Case, on_progress: Callable[[float], None]) -> list[Snapshot]:
-    """Returns the counters at the start and the end of the measured time."""
-    scenario = case.scenario
-    machine = Machine(case.kernel, memory_mb=scenario.memory_mb, cpus=1, icount=True)
-    with Guest(machine) as guest, ThreadPoolExecutor(1) as pool:
+def run(case: Case, on_progress: Callable[[float], None]) -> str:
+    """Returns the guest's output, for parse()."""
+    seconds = case.scenario.warm_up_s + case.scenario.measure_s
+    with Guest(machine(case)) as guest, ThreadPoolExecutor(1) as pool:
         system = System(guest)
-        _set_up(system, case)
-        running = pool.submit(guest.run, _script(case), TIME_LIMIT_S)
+        system.use_lru(case.lru)
+        if case.contender in POLICIES:
+            system.load(f"policy={case.contender}")
+        running = pool.submit(guest.run, script(case), TIME_LIMIT_S)
         while not wait([running], timeout=1).done:
-            on_progress(guest.console().count("#tick") / (scenario.warm_up_s + scenario.measure_s))
+            on_progress(guest.console().count("#tick") / seconds)
         output = running.result()
-        if complaints := system.complaints():
+        killed = parse(case, output).end.counters("/proc/vmstat")["oom_kill"]
+        if not killed and (complaints := system.complaints()):
             raise GuestError("the kernel complained:\n" + "\n".join(complaints))
-    return _snapshots(output)
+    return output

@@ -9,21 +9,33 @@ class Tenant:
     """A cgroup and what runs in it.
 
     `command` is a verb of tests/programs/tenant.c with its options. The runner adds the
-    cgroup, the counters, the seed and a stretch of the disk.
+    cgroup, the counters, the seed and a stretch of the disk. The oracle protects a tenant
+    while it is hot. One that `was_hot` is frozen when the measured time begins, and if a
+    scenario has any such, its hot tenants are frozen until then.
     """
 
     name: str
     command: str
     hot: bool = False
+    was_hot: bool = False
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
     tenants: list[Tenant]
-    # Values for memory.* files, such as {"pods/memory.max": "380M"}
+    # Values for files below /sys/fs/cgroup, such as {"pods/memory.max": "380M"}
     limits: dict[str, str] = field(default_factory=dict)
+    # A shell loop that runs beside the tenants, in /sys/fs/cgroup
+    background: str = ""
+    # False where the hot tenants do not fit, so that protecting them would end in OOM
+    has_oracle: bool = True
     swap: bool = True
     memory_mb: int = 512
+    nodes: int = 1
     warm_up_s: int = 12
     measure_s: int = 8
+
+    @property
+    def swaps_roles(self) -> bool:
+        return any(tenant.was_hot for tenant in self.tenants)

@@ -91,21 +91,22 @@ def get(name: str) -> Kernel:
 
 
 @functools.cache
-def module(kernel: Kernel) -> Path:
-    """memcg_heat.ko for this kernel, up to date."""
+def module(kernel: Kernel, testing: bool = False) -> Path:
+    """memcg_heat.ko for this kernel, up to date. A testing build has more policies."""
+    arguments = [*kernel.make_arguments, *(["TESTING=1"] if testing else [])]
     with locked(BUILD / "make"):
-        host("make", f"-j{os.cpu_count()}", "module", *kernel.make_arguments, cwd=PROJECT)
-    return kernel.objects / "ready/memcg_heat.ko"
+        host("make", f"-j{os.cpu_count()}", "module", *arguments, cwd=PROJECT)
+    return BUILD / f"{kernel.release}{'-testing' if testing else ''}/ready/memcg_heat.ko"
 
 
 @functools.cache
-def other_patch(kernel: Kernel) -> Path:
-    """A stand-in for a vendor's livepatch."""
-    folder = BUILD / "other_patch" / kernel.release
+def helper_module(kernel: Kernel, name: str) -> Path:
+    """One of the modules in tests/programs."""
+    folder = BUILD / name / kernel.release
     with locked(folder):
-        shutil.copytree(PROJECT / "tests/programs/other_patch", folder, dirs_exist_ok=True)
+        shutil.copytree(PROJECT / "tests/programs" / name, folder, dirs_exist_ok=True)
         host("make", "-C", kernel.headers, f"M={folder}", "modules")
-    return folder / "other_patch.ko"
+    return folder / f"{name}.ko"
 
 
 def checkpatch() -> Path:

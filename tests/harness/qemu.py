@@ -52,7 +52,7 @@ class Machine:
     programs: tuple[str, ...] = ()
 
 
-def _accelerator(machine: Machine) -> list[str]:
+def accelerator(machine: Machine) -> list[str]:
     if os.environ.get("MEMCG_HEAT_KVM") == "1":
         return ["-accel", "kvm", "-cpu", "host"]
     clock = ["-icount", "shift=0,sleep=off", "-rtc", "clock=vm"] if machine.icount else []
@@ -69,7 +69,7 @@ def command_line(machine: Machine, folder: Path) -> list[str]:
     host("mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-N", "65536", folder / "disk", "4G")
 
     command = ["timeout", "--foreground", str(LIFETIME_S), "qemu-system-x86_64"]
-    command += ["-nodefaults", "-no-reboot", "-display", "none", *_accelerator(machine)]
+    command += ["-nodefaults", "-no-reboot", "-display", "none", *accelerator(machine)]
     command += ["-m", str(memory_mb), "-smp", f"{machine.cpus},sockets={machine.cpus}"]
     command += ["-kernel", str(kernel.image)]
     command += ["-initrd", str(initramfs.build(kernel, folder, machine.files, machine.programs))]

@@ -16,7 +16,9 @@ def functions(path):
     listing = re.sub(
         r"\n\s+\w+: R_X86", " R_X86", host("objdump", "-dr", "--no-show-raw-insn", path)
     )
-    return dict(re.findall(r"^\w+ <([\w.]+)>:\n(.*?)(?:\n\n|\Z)", listing, re.MULTILINE | re.DOTALL))
+    return dict(
+        re.findall(r"^\w+ <([\w.]+)>:\n(.*?)(?:\n\n|\Z)", listing, re.MULTILINE | re.DOTALL)
+    )
 
 
 @pytest.fixture

@@ -8,11 +8,12 @@
  *   tenant serve   fill, then answer requests in the background: -n random pages among
  *                  the last -h MB, and a pause of -p microseconds
  *   tenant stream  go round and round in the background, at -r MB a second
- *   tenant report  print the counters in the file -c
+ *   tenant report  print the counters in each file that follows
  *
  * The memory is -s MB, at an offset of -o MB in the file -f. Access (-a) is by read, mmap
- * or write, or to anon memory. -g names a cgroup to join, -N a NUMA node to bind to, and
- * -S a seed. A tenant in the background keeps counters in -c.
+ * or write, or to anon memory, or is a lookup that leaves a dentry in place of a page.
+ * -g names a cgroup to join, -N a NUMA node to bind to, and -S a seed. A tenant in the
+ * background keeps counters in the file -c.
  */
 #define _GNU_SOURCE
 #include <err.h>
@@ -93,6 +94,9 @@ static void open_memory(const char *path)
 {
 	struct stat stat;
 
+	if (!strcmp(access_by, "lookup"))
+		return;
+
 	if (!strcmp(access_by, "anon")) {
 		memory = mmap(NULL, pages * PAGE, PROT_READ | PROT_WRITE,
 			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -123,6 +127,13 @@ static void touch(long page, long count, long bytes)
 	if (memory) {
 		for (long i = page; i < page + count; i++)
 			__atomic_load_n(memory + i * PAGE, __ATOMIC_RELAXED);
+	} else if (fd < 0) {
+		/* Too long a name to fit into the dentry itself, which doubles the slab used */
+		for (long i = page; i < page + count; i++) {
+			sprintf(buffer, "/mnt/%0150ld", i);
+			if (!access(buffer, F_OK))
+				errx(1, "%s exists", buffer);
+		}
 	} else if ((writing ? pwrite(fd, buffer, bytes, position) :
 			      pread(fd, buffer, bytes, position)) != bytes) {
 		err(1, "page %ld", page);
@@ -262,12 +273,15 @@ int main(int argc, char **argv)
 		}
 	}
 
-	counters = map_counters();
 	if (!strcmp(verb, "report")) {
-		report(counters);
+		while ((counter_path = argv[optind++])) {
+			printf("==> %s <==\n", counter_path);
+			report(map_counters());
+		}
 		return 0;
 	}
 
+	counters = map_counters();
 	if (pages <= 0 || hot_pages > pages)
 		errx(2, "-s must be positive, and no less than -h");
 	hot_pages = hot_pages ?: pages;
@@ -277,7 +291,7 @@ int main(int argc, char **argv)
 		poke();
 		return 0;
 	}
-	if (fd < 0)
+	if (memory && fd < 0)
 		populate();
 	if (!strcmp(verb, "stream")) {
 		detach();

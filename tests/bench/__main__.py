@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Measures memcg_heat against stock reclaim and an oracle. Finished runs are not repeated."""
+
+import argparse
+import json
+import sys
+from dataclasses import asdict
+from itertools import product
+from pathlib import Path
+
+from ..harness import kernels
+from ..harness.cache import BUILD, SetupError
+from ..harness.qemu import GuestError
+from ..harness.system import LRUS
+from . import batch, figures, plots, report, scenarios
+from .runner import CONTENDERS, Case, Recording
+
+EVERYWHERE = ["stock", "oracle", "adaptive"]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
+    parser.add_argument("--scenario", nargs="+", choices=scenarios.ALL, default=scenarios.ALL)
+    parser.add_argument("--lru", nargs="+", choices=LRUS, default=LRUS)
+    parser.add_argument("--kernel", nargs="+", choices=kernels.STOCK)
+    parser.add_argument("--contender", nargs="+", choices=CONTENDERS)
+    parser.add_argument("--seed", nargs="+", type=int)
+    parser.add_argument("--report", action="store_true", help="run nothing; report what is kept")
+    parser.add_argument("--out", type=Path, default=BUILD / "bench", help="folder for the results")
+    return parser.parse_args()
+
+
+def plan(wanted: argparse.Namespace) -> list[Case]:
+    """What is not asked for by name runs on 6.12 in full, and on 6.1 for the baselines."""
+    cases = []
+    for seed, kernel, name, lru in product(
+        wanted.seed or range(3), wanted.kernel or ["6.12", "6.1"], wanted.scenario, wanted.lru
+    ):
+        baseline = name in scenarios.BASELINES
+        if kernel == "6.1" and (not (wanted.kernel or baseline) or seed and not wanted.seed):
+            continue
+        scenario = scenarios.get(name, seed)
+        usual = CONTENDERS if baseline and kernel == "6.12" else EVERYWHERE
+        cases += [
+            Case(scenario, contender, lru, kernel, seed)
+            for contender in wanted.contender or usual
+            if contender != "oracle" or scenario.has_oracle
+        ]
+    return cases
+
+
+def result(case: Case, run: Recording) -> report.Result:
+    scenario = case.scenario
+    return report.Result(
+        case.kernel,
+        case.lru,
+        scenario.name,
+        case.contender,
+        case.seed,
+        [tenant.name for tenant in scenario.tenants if tenant.hot],
+        scenario.warm_up_s,
+        figures.figures(scenario, run),
+        figures.series(scenario, run),
+    )
+
+
+def main() -> None:
+    wanted = parse_arguments()
+    results = [result(*pair) for pair in batch.run_all(plan(wanted), only_kept=wanted.report)]
+    contests = report.contests(results)
+    tables = f"{report.details(contests)}\n\n{report.verdicts(contests)}\n"
+
+    wanted.out.mkdir(parents=True, exist_ok=True)
+    (wanted.out / "results.json").write_text(json.dumps([asdict(r) for r in results]) + "\n")
+    (wanted.out / "results.md").write_text(tables)
+    for kernel in {contest.kernel for contest in contests}:
+        plots.throughput(contests, kernel, wanted.out / f"throughput-{kernel}.png")
+    for c in (contest for contest in contests if "adaptive" in contest.runs):
+        plots.history(c.runs["adaptive"][0], wanted.out / f"{c.scenario}-{c.kernel}-{c.lru}.png")
+    print(f"{tables}\nJSON, tables and plots are in {wanted.out}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (SetupError, GuestError) as error:
+        sys.exit(str(error))

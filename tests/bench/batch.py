@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs many cases, two at a time, and keeps each result for as long as it is valid."""
+
+import hashlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ..harness import kernels, qemu
+from ..harness.cache import CACHE, PROJECT, progress
+from . import runner
+from .runner import Case, Recording
+
+RESULTS = CACHE / "results"
+
+
+def _result_file(case: Case) -> Path:
+    """Named after all that the result depends on, so baselines outlive changes to the module."""
+    machine = runner.machine(case)
+    facts = [
+        case,
+        runner.script(case),
+        replace(machine, files={}),
+        kernels.get(case.kernel).release,
+    ]
+    facts += [qemu.KERNEL_ARGUMENTS, qemu.accelerator(machine)]
+    patterns = ["tests/programs/tenant.c", "tests/programs/sampler/*", "tests/harness/init"]
+    if case.contender in runner.POLICIES:
+        patterns += ["module/*", "livepatch/*.[ch]"]
+    if case.contender == "psi-loop":
+        patterns += ["tests/programs/psi-loop.c"]
+
+    digest = hashlib.sha256(repr(facts).encode())
+    for pattern in patterns:
+        for source in sorted(PROJECT.glob(pattern)):
+            digest.update(source.read_bytes())
+    return RESULTS / f"{str(case).replace(' ', '-')}-{digest.hexdigest()[:12]}.txt"
+
+
+def _run_and_keep(case: Case, file: Path, on_progress: Callable[[float], None]) -> None:
+    draft = file.with_suffix(".part")
+    try:
+        draft.write_text(runner.run(case, on_progress))
+    except qemu.GuestError as error:
+        raise qemu.GuestError(f"{case}: {error}") from None
+    draft.rename(file)
+    on_progress(1)
+
+
+def run_all(
+    cases: list[Case], reuse: bool = True, only_kept: bool = False
+) -> list[tuple[Case, Recording]]:
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    files = [_result_file(case) for case in cases]
+    missing = [i for i, file in enumerate(files) if not (only_kept or reuse and file.exists())]
+    done = dict.fromkeys(missing, 0.0)
+
+    pool = ThreadPoolExecutor(2)
+    try:
+        runs = [
+            pool.submit(_run_and_keep, cases[i], files[i], partial(done.__setitem__, i))
+            for i in missing
+        ]
+        while wait(runs, timeout=15).not_done:
+            running = "; ".join(
+                str(cases[i]) for i, run in zip(missing, runs, strict=True) if run.running()
+            )
+            progress(f"{sum(done.values()) / len(runs):4.0%} of {len(runs)} runs: {running}")
+        for run in runs:
+            run.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+    kept = [(case, file) for case, file in zip(cases, files, strict=True) if file.exists()]
+    return [(case, runner.parse(case, file.read_text())) for case, file in kept]

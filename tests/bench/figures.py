@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: GPL-2.0
+"""From a run's counters to its figures. docs/performance.md defines each."""
+
+import re
+import statistics
+from collections import Counter
+from collections.abc import Callable
+from itertools import pairwise
+
+from ..harness.system import CGROUPS, PAGES_PER_MB
+from .runner import SAMPLER, Recording, Snapshot
+from .scenario import Scenario
+
+SECTORS_PER_MB = 2048
+DIRECT_GOAL_PAGES = 32
+
+
+def percentile(histogram: Counter[int], share: float) -> int:
+    seen = 0
+    for value in sorted(histogram):
+        seen += histogram[value]
+        if seen >= share * histogram.total():
+            return value
+    return 0
+
+
+def jain(values: list[float]) -> float:
+    return sum(values) ** 2 / (len(values) * sum(v * v for v in values)) if any(values) else 0
+
+
+def _vmstat(pattern: str) -> Callable[[Snapshot], int]:
+    return lambda s: sum(
+        v for k, v in s.counters("/proc/vmstat").items() if re.fullmatch(pattern, k)
+    )
+
+
+def _word(path: str, index: int) -> Callable[[Snapshot], int]:
+    return lambda s: int(s.files[path].split()[index].removeprefix("total="))
+
+
+def _each(
+    read: Callable[[Snapshot, str], int], names: list[str]
+) -> list[Callable[[Snapshot], int]]:
+    def of(name: str) -> Callable[[Snapshot], int]:
+        return lambda snapshot: read(snapshot, name)
+
+    return [of(name) for name in names]
+
+
+def _overshoot(run: Recording, nodes: int) -> float:
+    """kswapd is asked to get from the low watermark to the high one; a stall for 32 pages."""
+    marks = re.findall(r"low +(\d+)\n +high +(\d+)", run.end.files["/proc/zoneinfo"])
+    wanted = run.growth(_vmstat("pageoutrun")) * sum(int(b) - int(a) for a, b in marks) / nodes
+    wanted += run.growth(_vmstat("allocstall_.*")) * DIRECT_GOAL_PAGES
+    return run.growth(_vmstat("pgsteal_(kswapd|direct)")) / wanted if wanted else 0
+
+
+def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
+    hot = [t.name for t in scenario.tenants if t.hot]
+    cold = [t.name for t in scenario.tenants if not t.hot and not t.was_hot]
+    rates = [run.rate(counter) for counter in _each(Snapshot.operations, hot)]
+    stolen = [run.growth(c) for c in _each(lambda s, name: s.memory_stat(name)["pgsteal"], hot)]
+    latencies: Counter[int] = Counter()
+    for name in hot:
+        latencies += Counter(run.end.latencies(name)) - Counter(run.start.latencies(name))
+
+    def per_request(counter: str) -> float:
+        return run.rate(_word(f"{SAMPLER}/{counter}", 0)) / max(sum(rates), 1)
+
+    return {
+        "requests_per_s": sum(rates),
+        "p99_ms": percentile(latencies, 0.99) / 1e6,
+        "refaults_per_s": sum(map(run.rate, _each(Snapshot.refaults, hot))),
+        "cold_operations_per_s": sum(map(run.rate, _each(Snapshot.operations, cold))),
+        "disk_read_mb_per_s": run.rate(_word("/sys/block/nullb0/stat", 2)) / SECTORS_PER_MB,
+        "disk_write_mb_per_s": run.rate(_word("/sys/block/nullb0/stat", 6)) / SECTORS_PER_MB,
+        "swap_in_mb_per_s": run.rate(_vmstat("pswpin")) / PAGES_PER_MB,
+        "swap_out_mb_per_s": run.rate(_vmstat("pswpout")) / PAGES_PER_MB,
+        "psi_some_percent": run.rate(_word("/proc/pressure/memory", 4)) / 1e4,
+        "reclaim_us_per_request": per_request("reclaim_us"),
+        "cpu_us_per_request": per_request("busy_us"),
+        "oom_kills": _vmstat("oom_kill")(run.end),
+        "jain_index": jain(rates),
+        "pgsteal_spread": statistics.pstdev(stolen) / statistics.mean(stolen) if any(stolen) else 0,
+        "overshoot": _overshoot(run, scenario.nodes),
+    }
+
+
+def series(scenario: Scenario, run: Recording) -> dict[str, dict[str, list[float]]]:
+    """For each tenant, a value for the end of each second."""
+    later = run.snapshots[1:]
+    return {
+        name: {
+            "operations_per_s": [
+                round((b.operations(name) - a.operations(name)) / (b.seconds - a.seconds), 1)
+                for a, b in pairwise(run.snapshots)
+            ],
+            "resident_mb": [int(s.files[f"{CGROUPS}/{name}/memory.current"]) >> 20 for s in later],
+            "heat": [max((row.heat for row in s.rows(name)), default=0) for s in later],
+        }
+        for name in (tenant.name for tenant in scenario.tenants)
+    }
