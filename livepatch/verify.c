@@ -24,22 +24,51 @@ static int verify_build(void)
 	return -ENOEXEC;
 }
 
-/* A function can have a symbol and still be inlined at the call that we need to catch. */
-static int verify_call(const void *caller, const void *callee)
+/* Whether @address starts a piece that the compiler split off @function, such as f.part.0 */
+static bool is_piece_of(const void *address, const void *function)
+{
+	static char piece[KSYM_SYMBOL_LEN], whole[KSYM_SYMBOL_LEN];
+	unsigned long size, offset;
+	int length;
+
+	if (!kallsyms_lookup_size_offset((unsigned long)address, &size, &offset) || offset)
+		return false;
+
+	length = sprint_symbol_no_offset(whole, (unsigned long)function);
+	sprint_symbol_no_offset(piece, (unsigned long)address);
+	return !strncmp(piece, whole, length) && piece[length] == '.';
+}
+
+static bool calls(const u8 *caller, const u8 *callee, bool or_pieces)
 {
 	unsigned long size = 0, offset;
 	const u8 *code;
 
 	kallsyms_lookup_size_offset((unsigned long)caller, &size, &offset);
-	for (code = caller; code + CALL_INSN_SIZE <= (const u8 *)caller + size; code++) {
+	for (code = caller; code + CALL_INSN_SIZE <= caller + size; code++) {
+		const u8 *target;
 		s32 displacement;
 
+		if (*code != CALL_INSN_OPCODE && *code != JMP32_INSN_OPCODE)
+			continue;
+
 		memcpy(&displacement, code + 1, sizeof(displacement));
-		if (*code == CALL_INSN_OPCODE &&
-		    (unsigned long)callee - (unsigned long)(code + CALL_INSN_SIZE + displacement) <=
-		    CALL_PADDING)
-			return 0;
+		target = code + CALL_INSN_SIZE + displacement;
+		if ((unsigned long)(callee - target) <= CALL_PADDING)
+			return true;
+
+		target = PTR_ALIGN(target, CALL_PADDING);
+		if (or_pieces && is_piece_of(target, caller) && calls(target, callee, false))
+			return true;
 	}
+	return false;
+}
+
+/* A function can have a symbol and still be inlined at the call that we need to catch. */
+static int verify_call(const void *caller, const void *callee)
+{
+	if (calls(caller, callee, true))
+		return 0;
 
 	pr_err("not loading: %ps() does not call %ps(), which may be inlined there\n", caller,
 	       callee);

@@ -4,6 +4,7 @@
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ..harness.system import LRUS
 from .report import Contest, Result
@@ -13,7 +14,7 @@ COLOURS = {"stock": "#9e9e9e", "adaptive": "#d95f02"}
 
 def throughput(contests: list[Contest], kernel: str, path: Path) -> None:
     """The hot tenants' requests, as a share of the oracle's."""
-    figure = Figure(figsize=(9, 4.5), layout="constrained")
+    figure = Figure(figsize=(9, 4.5), layout=ConstrainedLayoutEngine(rect=(0, 0.06, 1, 0.94)))
     for axes, lru in zip(figure.subplots(1, len(LRUS)), LRUS, strict=True):
         shown = [c for c in contests if (c.kernel, c.lru) == (kernel, lru)]
         shown = [c for c in shown if all(c.ratios(who, "oracle") for who in COLOURS)]
@@ -27,7 +28,6 @@ def throughput(contests: list[Contest], kernel: str, path: Path) -> None:
         axes.margins(x=0.1)
         axes.set(title=f"Linux {kernel}, {lru}", xlabel="hot tenants' requests, % of the oracle")
     figure.legend(*axes.get_legend_handles_labels(), ncols=2, loc="lower center", frameon=False)
-    figure.get_layout_engine().set(rect=(0, 0.06, 1, 0.94))
     figure.savefig(path, dpi=100)
 
 

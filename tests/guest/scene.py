@@ -4,38 +4,35 @@
 from ..harness.system import CGROUPS
 
 # Random refaults that earn each level, in a cgroup that reclaim has not yet visited
-REFAULTS = {"cold": 0, "warm": 7, "hot": 100}
-STEP_MB = 6
+REFAULTS = {"cold": 0, "warm": 7, "hot": 64}
+STEP_MB = 8
 
 
 def file_of(name):
     return f"/mnt/{name.replace('/', '_')}"
 
 
-def heat_up(system, name, level, options=""):
+def heating(name, level, options=""):
     """Has the cgroup miss pages that were taken from it. Runs the same without the module."""
-    seed = f"{file_of(name)}.seed"
-    tenant = f"-g {CGROUPS}/{name} -f {seed} {options}"
-    # Half of the file stays: an empty cgroup would lose its record of evictions too.
-    system.run(
-        f"""
-        tenant fill {tenant} -s 4
-        echo 2M >{CGROUPS}/{name}/memory.reclaim
-        tenant poke {tenant} -s 1 -n {REFAULTS[level]}
-        rm {seed}
-        """
-    )
+    seed = f"-f {file_of(name)}.seed -s 2 -n {REFAULTS[level]}"
+    return f"tenant miss -g {CGROUPS}/{name} {seed} {options}" if REFAULTS[level] else ""
+
+
+def filling(name, mb, options=""):
+    return f"tenant fill -g {CGROUPS}/{name} -f {file_of(name)} -s {mb} {options}"
+
+
+def heat_up(system, name, level, options=""):
+    system.run(heating(name, level, options))
 
 
 def fill(system, name, mb, options=""):
-    system.run(f"tenant fill -g {CGROUPS}/{name} -f {file_of(name)} -s {mb} {options}")
+    system.run(filling(name, mb, options))
 
 
 def tenant(system, name, level, mb, options="", **settings):
     system.cgroup(name, **settings)
-    if level != "cold":
-        heat_up(system, name, level, options)
-    fill(system, name, mb, options)
+    system.run(f"{heating(name, level, options)}\n{filling(name, mb, options)}")
 
 
 class Squeeze:
@@ -56,8 +53,8 @@ class Squeeze:
             self.grow(max(free_kb // 1024 - 20, 1))
 
     def sizes(self):
-        files = " ".join(f"{name}/memory.current" for name in self.names)
-        values = self.system.run(f"cd {CGROUPS}; cat {files}").split()
+        reads = (f"read n <{CGROUPS}/{name}/memory.current; echo $n" for name in self.names)
+        values = self.system.run("\n".join(reads)).split()
         return {name: int(value) / 2**20 for name, value in zip(self.names, values, strict=True)}
 
     def grow(self, mb):
@@ -80,14 +77,13 @@ class Squeeze:
 def crowd(system, parent=None):
     """So many cgroups that stock MGLRU, which drains them one by one, cannot be lucky."""
     prefix = f"{parent}/" if parent else ""
-    if parent:
-        system.cgroup(parent)
-    names = []
-    for i in range(18):
-        level, mb = ("hot", 5) if i % 3 else ("cold", 10)
-        names.append(f"{prefix}{level}{i}")
-        tenant(system, names[-1], level, mb)
-    return names
+    levels = {f"{prefix}{level}{i}": level for i, level in enumerate(["cold", "hot", "hot"] * 6)}
+    script = [f"cd {CGROUPS}", f"mkdir -p {' '.join(levels)}"]
+    script += [f"echo +memory >{parent}/cgroup.subtree_control"] if parent else []
+    for name, level in levels.items():
+        script += [heating(name, level), filling(name, 10 if level == "cold" else 5)]
+    system.run("\n".join(script))
+    return list(levels)
 
 
 def hot_share(lost):

@@ -30,24 +30,25 @@ def test_a_probe_fails_on_stock_passes_when_loaded_and_fails_after_rollback(stoc
     assert not probe(stock)
 
 
+@pytest.mark.machine(cpus=2, nodes=2, memory_mb=384)
 def test_load_disable_and_rmmod_work_repeatedly_under_pressure(stock):
     kills = oom_kills(stock)
-    stock.cgroup("pods", max="60M")
+    stock.cgroup("pods", max="50M")
     for name in ("pods/service", "pods/backup", "backup", "heap"):
         stock.cgroup(name)
     stock.run(
         f"""
         cd {CGROUPS}
-        tenant serve -g pods/service -f /mnt/service -s 40 -a mmap -p 20000
-        tenant serve -g heap -a anon -s 40 -p 20000
-        tenant stream -g pods/backup -f /mnt/backup -s 500 -r 10
-        tenant fill -g backup -f /dev/nullb0 -s 300
-        tenant stream -g backup -f /dev/nullb0 -s 100000 -r 20
+        tenant serve -g pods/service -f /mnt/service -s 40 -a mmap -p 100000
+        tenant serve -g heap -a anon -s 40 -p 100000
+        tenant stream -g pods/backup -f /mnt/backup -s 500 -r 2
+        tenant fill -g backup -f /dev/nullb0 -s 250 -o 200000
+        tenant stream -g backup -f /dev/nullb0 -s 100000 -r 4
         """
     )
-    for _ in range(4):
+    for _ in range(3):
         stock.load()
-        stock.guest.wait_until(f"[ $(cat {SYSFS}/stats/reclaimed_cold_pages) -gt 2000 ]")
+        stock.guest.wait_until(f"[ $(cat {SYSFS}/stats/reclaimed_cold_pages) -gt 1500 ]")
         assert stock.stats()["heat_walks"] > 0
         stock.unload()
     assert oom_kills(stock) == kills

@@ -3,7 +3,7 @@
 
 import pytest
 
-from ..harness.system import CGROUPS, PAGES_PER_MB
+from ..harness.system import CGROUPS, PAGES_PER_MB, TABLE
 from .scene import Squeeze, crowd, fill, hot_share, oom_kills, tenant
 
 MB = 48
@@ -60,10 +60,9 @@ def test_a_leafs_own_limit_is_enforced_by_the_stock_walk(system):
 def test_thrashing_at_its_own_limit_earns_a_cgroup_no_heat(system, name):
     system.cgroup("pod", max="16M")
     system.cgroup(name)
-    system.run(f"tenant serve -g {CGROUPS}/{name} -f /mnt/leaf -s 48 -p 100; sleep 3")
-    row = system.row(name)
-    assert row.refaulted_pages > 1000
-    assert row.level == "cold"
+    system.run(f"tenant serve -g {CGROUPS}/{name} -f /mnt/leaf -s 48 -p 100")
+    system.guest.wait_until(f"awk '$NF == \"/{name}\" && $10 && $9 > 3000' {TABLE} | grep -q .")
+    assert system.row(name).level == "cold"
 
 
 def test_a_cgroup_whose_children_are_all_dead_is_a_leaf(system):

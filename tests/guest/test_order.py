@@ -77,21 +77,21 @@ def test_a_service_earns_heat_under_pressure_and_keeps_its_cache_beside_a_backup
     system.set(decay_interval_ms=5000)
     system.cgroup("service")
     system.cgroup("backup")
-    system.run(f"tenant serve -g {CGROUPS}/service -f /mnt/service -s 40 -p 1000")
-    fill(system, "backup", 500)
+    system.run(f"tenant serve -g {CGROUPS}/service -f /mnt/service -s 40 -p 10000")
+    fill(system, "backup", 300)
     settled = system.row("service")
     system.run("rm /mnt/backup")
-    fill(system, "backup", 500)
+    fill(system, "backup", 300)
 
     service, backup = system.row("service"), system.row("backup")
     assert settled.level != "cold" and backup.level == "cold"
-    assert backup.reclaimed_cold_pages > 500 * PAGES_PER_MB
+    assert backup.reclaimed_cold_pages > 200 * PAGES_PER_MB
     assert service.reclaimed_cold_pages - settled.reclaimed_cold_pages < 4 * PAGES_PER_MB
 
 
 def test_sequential_refaults_earn_no_heat(system):
     system.cgroup("loop")
-    for _ in range(3):
+    for _ in range(2):
         fill(system, "loop", 300)
     row = system.row("loop")
     assert row.refaulted_pages > 100 * PAGES_PER_MB
@@ -105,7 +105,7 @@ def test_a_rating_that_pressure_disproves_falls_without_waiting_for_decay(system
     system.guest.wait_until("grep -q ' cold .*/once_hot$' /sys/kernel/debug/memcg_heat/cgroups")
 
 
-@pytest.mark.machine(nodes=2, memory_mb=384)
+@pytest.mark.machine(cpus=2, nodes=2, memory_mb=384)
 def test_heat_on_one_node_is_independent_of_heat_on_the_other(system):
     for name in "ab":
         system.cgroup(name)

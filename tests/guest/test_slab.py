@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from ..harness.system import CGROUPS
+from ..harness.system import PAGES_PER_MB
 from .scene import fill, tenant
 
 EVENT = "/sys/kernel/debug/tracing/events/vmscan/mm_shrink_slab_start"
@@ -17,15 +17,10 @@ def pressure_beside_a_stream(system):
     """For each cgroup, the share of its dentries that the kernel set out to scan."""
     for name, count in DENTRIES.items():
         tenant(system, name, name, 4)
-        system.run(
-            f"""
-            echo 0 >{CGROUPS}/{name}/cgroup.procs
-            for i in $(seq {count}); do [ ! -e /mnt/no-{name}-$i ]; done
-            """
-        )
+        fill(system, name, count // PAGES_PER_MB, f"-a lookup -o {count}")
     system.cgroup("stream")
     system.run(f"echo 'cache_items > 2000' >{EVENT}/filter; echo 1 >{EVENT}/enable")
-    fill(system, "stream", 400)
+    fill(system, "stream", 330)
     trace = system.run(f"echo 0 >{EVENT}/enable; cd {EVENT}/../../..; cat trace; echo >trace")
     system.clean_up()
 

@@ -41,7 +41,7 @@ class GuestError(Exception):
 class Machine:
     kernel: str
     memory_mb: int = 256
-    cpus: int = 2
+    cpus: int = 1
     nodes: int = 1
     # The clock counts instructions, which makes timings repeatable. Needs cpus=1.
     icount: bool = False
@@ -65,11 +65,12 @@ def command_line(machine: Machine, folder: Path) -> list[str]:
     """Prepares the guest's files in `folder`. The caller adds the console."""
     kernel = kernels.get(machine.kernel)
     # KASAN's shadow and lockdep's tables
-    memory_mb = machine.memory_mb + (256 if kernel.name == "debug" else 0)
+    memory_mb = machine.memory_mb + (128 if kernel.name == "debug" else 0)
     host("mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-N", "65536", folder / "disk", "4G")
 
     command = ["timeout", "--foreground", str(LIFETIME_S), "qemu-system-x86_64"]
-    command += ["-nodefaults", "-no-reboot", "-display", "none", *accelerator(machine)]
+    command += ["-machine", "q35", "-nodefaults", "-no-reboot", "-display", "none"]
+    command += accelerator(machine)
     command += ["-m", str(memory_mb), "-smp", f"{machine.cpus},sockets={machine.cpus}"]
     command += ["-kernel", str(kernel.image)]
     command += ["-initrd", str(initramfs.build(kernel, folder, machine.files, machine.programs))]
@@ -142,8 +143,8 @@ class Guest:
 
     def attempt(self, script: str, timeout: float = 180) -> tuple[int, str]:
         """Runs a script under `set -e`, and returns its status and output."""
-        line = script.replace("\\", "\\\\").replace("\n", "\\n") + "\n"
-        return self._exchange(line.encode(), timeout)
+        quoted = re.sub(r"[\\'\n]", lambda found: f"\\{ord(found[0]):03o}", script)
+        return self._exchange(f"$'{quoted}'\n".encode(), timeout)
 
     def run(self, script: str, timeout: float = 180) -> str:
         status, output = self.attempt(script, timeout)
@@ -153,7 +154,7 @@ class Guest:
 
     def wait_until(self, condition: str, seconds: int = 60) -> None:
         self.run(
-            f"n=0; until {condition}; do [ $((n += 1)) -lt {seconds * 10} ]; sleep 0.1; done",
+            f"n=0; until {condition}; do [ $((n += 1)) -lt {seconds * 4} ]; sleep 0.25; done",
             timeout=180 + 4 * seconds,
         )
 

@@ -72,9 +72,9 @@ class System:
         guest.take_log()
 
     def use_lru(self, lru: str) -> None:
-        self.run(f"echo {'y' if lru == 'mglru' else 'n'} >/sys/kernel/mm/lru_gen/enabled")
-        enabled = int(self.run("cat /sys/kernel/mm/lru_gen/enabled"), 16) & 1
-        assert enabled == (lru == "mglru")
+        file, wanted = "/sys/kernel/mm/lru_gen/enabled", lru == "mglru"
+        features = self.run(f"echo {'y' if wanted else 'n'} >{file}; read n <{file}; echo $n")
+        assert int(features, 16) & 1 == wanted
 
     def load(self, parameters: str = "") -> None:
         self.run(f"[ -e {SYSFS} ] || insmod /memcg_heat.ko {parameters}")
@@ -147,10 +147,8 @@ class System:
         self.run(
             f"""
             killall -q -9 tenant || true
-            while [ -n "$(find {CGROUPS} -mindepth 2 -name cgroup.procs -exec cat {{}} +)" ]; do
-                sleep 0.1
-            done
-            rm -rf /mnt/* /run/*.count
+            while grep -sqx 'populated 1' {CGROUPS}/*/cgroup.events; do sleep 0.1; done
+            rm -rf /mnt/*
             echo 3 >/proc/sys/vm/drop_caches
             until find {CGROUPS} -mindepth 1 -depth -type d -exec rmdir {{}} +; do sleep 0.1; done
             """

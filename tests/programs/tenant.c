@@ -3,7 +3,8 @@
  * The workloads of the tests, the demo and the benchmark.
  *
  *   tenant fill    touch every page once, and exit
- *   tenant poke    touch -n pages, no two of them neighbours, and exit
+ *   tenant miss    fill, have the cgroup reclaim half of that, touch -n scattered pages
+ *                  among those, delete the file and exit
  *   tenant hold    fill, then stay idle in the background
  *   tenant serve   fill, then answer requests in the background: -n random pages among
  *                  the last -h MB, and a pause of -p microseconds
@@ -42,7 +43,7 @@ struct counters {
 	uint64_t latency[NR_BUCKETS];
 };
 
-static const char *access_by = "read", *counter_path;
+static const char *access_by = "read", *cgroup = ".", *counter_path;
 static long pages, hot_pages, offset, touches = 32, pause_us = 4000, rate_mb;
 static bool writing;
 static char *memory;
@@ -56,16 +57,16 @@ static long now_ns(void)
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
-static void join(const char *cgroup)
+static void control(const char *name, long value)
 {
 	char path[4096];
-	int procs;
+	int file;
 
-	snprintf(path, sizeof(path), "%s/cgroup.procs", cgroup);
-	procs = open(path, O_WRONLY);
-	if (procs < 0 || write(procs, "0", 1) != 1)
+	snprintf(path, sizeof(path), "%s/%s", cgroup, name);
+	file = open(path, O_WRONLY);
+	if (file < 0 || dprintf(file, "%ld", value) < 0)
 		err(1, "%s", path);
-	close(procs);
+	close(file);
 }
 
 static void bind_to_node(int node)
@@ -130,7 +131,7 @@ static void touch(long page, long count, long bytes)
 	} else if (fd < 0) {
 		/* Too long a name to fit into the dentry itself, which doubles the slab used */
 		for (long i = page; i < page + count; i++) {
-			sprintf(buffer, "/mnt/%0150ld", i);
+			sprintf(buffer, "/mnt/%0150ld", offset + i);
 			if (!access(buffer, F_OK))
 				errx(1, "%s exists", buffer);
 		}
@@ -157,13 +158,19 @@ static void populate(void)
 		memcpy(memory + page * PAGE, noise, sizeof(noise));
 }
 
-static void poke(void)
+/* Half of the file stays, as an empty cgroup would lose its record of evictions too. */
+static void miss(const char *path)
 {
-	if (touches > pages / 2)
-		errx(2, "-n must not exceed half of the pages");
+	long oldest = pages / 4;
+
+	if (touches > oldest / 2)
+		errx(2, "-n must not exceed an eighth of the pages");
+	control("memory.reclaim", pages / 2 * PAGE);
 	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
 	for (long i = 0; i < touches; i++)
-		touch(i * (pages / touches), 1, 1);
+		touch(i * (oldest / touches), 1, 1);
+	if (unlink(path))
+		err(1, "%s", path);
 }
 
 static void serve(struct counters *counters)
@@ -242,7 +249,8 @@ int main(int argc, char **argv)
 			path = optarg;
 			break;
 		case 'g':
-			join(optarg);
+			cgroup = optarg;
+			control("cgroup.procs", 0);
 			break;
 		case 'h':
 			hot_pages = number * PAGES_PER_MB;
@@ -287,10 +295,6 @@ int main(int argc, char **argv)
 	hot_pages = hot_pages ?: pages;
 	open_memory(path);
 
-	if (!strcmp(verb, "poke")) {
-		poke();
-		return 0;
-	}
 	if (memory && fd < 0)
 		populate();
 	if (!strcmp(verb, "stream")) {
@@ -305,6 +309,8 @@ int main(int argc, char **argv)
 	} else if (!strcmp(verb, "hold")) {
 		detach();
 		pause();
+	} else if (!strcmp(verb, "miss")) {
+		miss(path);
 	} else if (strcmp(verb, "fill")) {
 		errx(2, "unknown verb: %s", verb);
 	}

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The benchmark's arithmetic and verdicts, on made-up runs."""
+
+from collections import Counter
+
+import pytest
+
+from ..bench import figures, report, runner, scenarios
+
+GOOD = {
+    "requests_per_s": 1000,
+    "p99_ms": 1,
+    "cold_operations_per_s": 100,
+    "reclaim_us_per_request": 10,
+    "oom_kills": 0,
+}
+
+
+def misses(scenario="backup", rates=(100,) * 8, **adaptive):
+    def result(contender, changes, per_second=(100,) * 8):
+        series = {"hot": {"operations_per_s": list(per_second)}}
+        return report.Result(
+            "6.12", "mglru", scenario, contender, 0, ["hot"], 0, GOOD | changes, series
+        )
+
+    stock = result("stock", {"requests_per_s": 500, "p99_ms": 8})
+    (contest,) = report.contests([stock, result("oracle", {}), result("adaptive", adaptive, rates)])
+    return "; ".join(contest.misses())
+
+
+def test_each_missed_target_is_reported():
+    assert misses(requests_per_s=980) == ""
+    assert misses(requests_per_s=950) == "closes 90% of the gap"
+    assert "requests_per_s is 0.90 of stock" in misses(requests_per_s=450)
+    assert misses(p99_ms=6) == "p99_ms is 0.75 of stock"
+    assert misses(cold_operations_per_s=90) == "cold_operations_per_s is 0.90 of oracle"
+    assert misses(reclaim_us_per_request=12) == "reclaim_us_per_request is 1.20 of stock"
+    assert misses(oom_kills=1) == "an OOM kill that stock avoids"
+    assert misses("roles", rates=[10] * 5 + [95] * 3) == ""
+    assert misses("roles", rates=[95] * 5 + [10, 95, 95]) == "recovers in 6 s"
+
+
+def test_percentile_and_fairness_index():
+    assert figures.percentile(Counter({1: 98, 5: 1, 9: 1}), 0.99) == 5
+    assert figures.jain([3, 3, 3]) == 1
+    assert figures.jain([1, 0, 0, 0]) == 0.25
+
+
+@pytest.mark.parametrize("name", scenarios.ALL)
+def test_seeds_vary_a_scenario_repeatably_and_only_the_oracle_is_told_who_is_hot(name):
+    assert scenarios.get(name, 1) == scenarios.get(name, 1) != scenarios.get(name, 2)
+    told = [
+        contender
+        for contender in runner.CONTENDERS
+        if "memory.min" in runner.script(runner.Case(scenarios.get(name, 1), contender, "mglru"))
+    ]
+    assert told == ["oracle"]
