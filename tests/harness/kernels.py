@@ -75,7 +75,7 @@ def _debug() -> Kernel:
     with made_once(tree) as missing:
         if missing:
             host("tar", "-xf", source_archive(), "--strip-components=1", cwd=tree)
-            progress("building the debug kernel, which takes about 20 minutes on two cores")
+            progress("building the debug kernel, which takes about 15 minutes on two cores")
             host("make", "allnoconfig", f"KCONFIG_ALLCONFIG={config}", cwd=tree)
             wanted = set(re.findall("^CONFIG.*", config.read_text(), re.MULTILINE))
             if dropped := wanted - set((tree / ".config").read_text().splitlines()):

@@ -70,6 +70,7 @@ class System:
         self._expected: list[str] = []
         # Real faults during boot panic the kernel. The rest is about the virtual hardware.
         guest.take_log()
+        self.run(f"ls /sys/devices/system/node/node{guest.machine.nodes - 1}")
 
     def use_lru(self, lru: str) -> None:
         file, wanted = "/sys/kernel/mm/lru_gen/enabled", lru == "mglru"
