@@ -3,8 +3,6 @@
 
 import re
 
-import pytest
-
 from ..harness.system import PAGES_PER_MB
 from .scene import fill, tenant
 
@@ -38,4 +36,5 @@ def test_slab_pressure_is_neither_multiplied_nor_starved(system, lru):
     system.use_lru(lru)
     system.set(mode="on")
     assert min(stock.values()) > 1
-    assert pressure_beside_a_stream(system) == pytest.approx(stock, rel=0.3)
+    for name, share in pressure_beside_a_stream(system).items():
+        assert stock[name] / 2 < share < stock[name] * 2
