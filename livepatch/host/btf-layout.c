@@ -54,7 +54,7 @@ static const char *member_name(const struct btf_type *type, int i)
 }
 
 /* Calls @visit for each type that @type refers to. */
-static void for_each_reference(const struct btf_type *type, void (*visit)(__u32 id))
+static void visit_references(const struct btf_type *type, void (*visit)(__u32 id))
 {
 	if (btf_is_array(type)) {
 		visit(btf_array(type)->type);
@@ -91,7 +91,7 @@ static void check_ends(__u32 id)
 	if (!steps_left--)
 		elf_file_damaged(&kernel, "its BTF has a missing or endless type");
 	if (!type->name_off || !(btf_is_composite(type) || btf_is_typedef(type)))
-		for_each_reference(type, check_ends);
+		visit_references(type, check_ends);
 }
 
 static void append_declaration(__u32 type, const char *name)
@@ -294,7 +294,7 @@ static void load_btf(void)
 	libbpf_set_print(NULL);
 	btf = btf__new(data->d_buf, data->d_size);
 	for (__u32 id = 1; btf && id < btf__type_cnt(btf); id++)
-		for_each_reference(btf__type_by_id(btf, id), check_exists);
+		visit_references(btf__type_by_id(btf, id), check_exists);
 
 	dump = btf ? btf_dump__new(btf, append_va, NULL, NULL) : NULL;
 	if (!dump)
