@@ -33,7 +33,7 @@ def test_memory_low_without_its_ancestors_protects_nothing(system):
     system.cgroup("slice")
     tenant(system, "slice/cold", "cold", MB, low="max")
     tenant(system, "hot", "hot", MB)
-    assert Squeeze(system, ["slice/cold", "hot"]).until(0.6 * MB)["hot"] < 2
+    assert Squeeze(system, ["slice/cold", "hot"]).until(0.6 * MB)["hot"] < 0.1 * MB
 
 
 def test_memory_low_gives_way_before_the_oom_killer_and_says_so(system):

@@ -39,7 +39,7 @@ def test_cold_is_reclaimed_before_hot_at_a_parents_memory_high(system):
     tenant(system, "pods/hot", "hot", MB)
     tenant(system, "pods/cold", "cold", MB)
     lost = Squeeze(system, ["pods/hot", "pods/cold"], "pods", limit="high").until(0.6 * MB)
-    assert lost["pods/hot"] < 1
+    assert lost["pods/hot"] < 0.1 * MB
 
 
 def test_scope_global_leaves_a_parents_limit_to_stock(system):
@@ -123,4 +123,4 @@ def test_heat_on_one_node_is_independent_of_heat_on_the_other(system):
         Squeeze(system, ["a", "b"], node=node).until(0.6 * MB)
         for name in "ab":
             lost = (before[name] - system.row(name, node).size_pages) / PAGES_PER_MB
-            assert lost < 1 if name == spared else lost > 0.4 * MB
+            assert lost < 0.1 * MB if name == spared else lost > 0.4 * MB, (name, lost)
