@@ -5,7 +5,8 @@
  * A stage is a series of passes around the tree, each scanning four times as deep as the
  * one before, until the stage's memcgs or its budget are used up. A walk that misses its
  * goal has made the stock pass over everyone, so the kernel's own escalation, up to the
- * OOM killer, never rests on a memcg that heat hid from it.
+ * OOM killer, never rests on a memcg that heat hid from it. The exception is an optional
+ * request, from which nothing escalates: its stock pass leaves out the warm and the hot.
  */
 #include <linux/log2.h>
 #include <linux/sched/signal.h>
