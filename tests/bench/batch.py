@@ -1,16 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """Runs many cases, two at a time, and keeps each result for as long as it is valid."""
 
-import hashlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..harness import kernels, qemu
-from ..harness.cache import CACHE, PROJECT, progress
-from . import runner
+from ..harness import qemu
+from ..harness.cache import CACHE, PROJECT, digest, progress
+from . import runner, stage
 from .runner import Case, Recording
 
 RESULTS = CACHE / "results"
@@ -18,25 +16,11 @@ RESULTS = CACHE / "results"
 
 def _result_file(case: Case) -> Path:
     """Named after all that the result depends on, so baselines outlive changes to the module."""
-    machine = runner.machine(case)
-    facts = [
-        case,
-        runner.script(case),
-        replace(machine, files={}),
-        kernels.get(case.kernel).release,
-    ]
-    facts += [qemu.KERNEL_ARGUMENTS, qemu.accelerator(machine)]
-    patterns = ["tests/programs/tenant.c", "tests/programs/sampler/*", "tests/harness/init"]
-    if case.contender in runner.POLICIES:
-        patterns += ["module/*", "livepatch/*.[ch]"]
-    if case.contender == "psi-loop":
-        patterns += ["tests/programs/psi-loop.c"]
-
-    digest = hashlib.sha256(repr(facts).encode())
-    for pattern in patterns:
-        for source in sorted(PROJECT.glob(pattern)):
-            digest.update(source.read_bytes())
-    return RESULTS / f"{str(case).replace(' ', '-')}-{digest.hexdigest()[:12]}.txt"
+    patterns = ["module/*", "livepatch/*.[ch]"] if case.contender in runner.POLICIES else []
+    patterns += ["tests/programs/psi-loop.c"] if case.contender == "psi-loop" else []
+    sources = (source for pattern in patterns for source in sorted(PROJECT.glob(pattern)))
+    facts = [stage.name(case.kernel, case.scenario), runner.script(case)]
+    return RESULTS / f"{str(case).replace(' ', '-')}-{digest(facts, sources)}.txt"
 
 
 def _run_and_keep(case: Case, file: Path, on_progress: Callable[[float], None]) -> None:

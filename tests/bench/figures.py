@@ -8,7 +8,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from ..harness.system import CGROUPS, PAGES_PER_MB
-from .runner import SAMPLER, Recording, Snapshot
+from .runner import STOPWATCH, Recording, Snapshot
 from .scenario import Scenario
 
 SECTORS_PER_MB = 2048
@@ -65,7 +65,7 @@ def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
         latencies += Counter(run.end.latencies(name)) - Counter(run.start.latencies(name))
 
     def per_request(counter: str) -> float:
-        return run.rate(_word(f"{SAMPLER}/{counter}", 0)) / max(sum(rates), 1)
+        return run.rate(_word(f"{STOPWATCH}/{counter}", 0)) / 1000 / max(sum(rates), 1)
 
     return {
         "requests_per_s": sum(rates),
@@ -77,8 +77,8 @@ def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
         "swap_in_mb_per_s": run.rate(_vmstat("pswpin")) / PAGES_PER_MB,
         "swap_out_mb_per_s": run.rate(_vmstat("pswpout")) / PAGES_PER_MB,
         "psi_some_percent": run.rate(_word("/proc/pressure/memory", 4)) / 1e4,
-        "reclaim_us_per_request": per_request("reclaim_us"),
-        "cpu_us_per_request": per_request("busy_us"),
+        "reclaim_us_per_request": per_request("reclaim_ns"),
+        "cpu_us_per_request": per_request("busy_ns"),
         "oom_kills": _vmstat("oom_kill")(run.end),
         "jain_index": jain(rates),
         "pgsteal_spread": statistics.pstdev(stolen) / statistics.mean(stolen) if any(stolen) else 0,

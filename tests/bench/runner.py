@@ -7,13 +7,14 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from ..harness import initramfs, kernels
-from ..harness.qemu import Guest, GuestError, Machine
+from ..harness.qemu import GuestError
 from ..harness.system import CGROUPS, TABLE, Row, System, parse_counters, parse_table
-from .scenario import Scenario, Tenant
+from . import stage
+from .scenario import Program, Scenario, Tenant
 
 POLICIES = ["adaptive", "rfc", "alike"]
 CONTENDERS = ["stock", "oracle", *POLICIES, "psi-loop"]
-SAMPLER = "/sys/module/sampler/parameters"
+STOPWATCH = "/sys/module/stopwatch/parameters"
 # Each tenant has this much of /dev/nullb0 to itself.
 DISK_MB = 32768
 TIME_LIMIT_S = 1500
@@ -83,17 +84,6 @@ class Recording:
         return self.growth(counter) / (self.end.seconds - self.start.seconds)
 
 
-def machine(case: Case) -> Machine:
-    kernel = kernels.get(case.kernel)
-    files = {"/sampler.ko": kernels.helper_module(kernel, "sampler")}
-    if case.contender in POLICIES:
-        files["/memcg_heat.ko"] = kernels.module(kernel, testing=case.contender == "alike")
-    if case.contender == "psi-loop":
-        files["/usr/local/bin/psi-loop"] = initramfs.program("psi-loop")
-    scenario = case.scenario
-    return Machine(case.kernel, scenario.memory_mb, 1, scenario.nodes, icount=True, files=files)
-
-
 def _with_ancestors(tenants: Iterable[Tenant]) -> list[str]:
     paths = (tenant.name.split("/") for tenant in tenants)
     return sorted({"/".join(path[: depth + 1]) for path in paths for depth in range(len(path))})
@@ -101,6 +91,22 @@ def _with_ancestors(tenants: Iterable[Tenant]) -> list[str]:
 
 def _write(file: str, value: object, cgroups: Iterable[str]) -> list[str]:
     return [f"echo {value} >{cgroup}/{file}" for cgroup in cgroups]
+
+
+def _start(tenant: Tenant, position: int, seed: int) -> str:
+    counters = _counter_file(tenant.name)
+    if isinstance(tenant, Program):
+        enter = f"echo 0 >{tenant.name}/cgroup.procs; counters={counters} seed={seed}"
+        return f"({enter}\n{tenant.command})"
+    place = f"-f /dev/nullb0 -o {position * DISK_MB}"
+    return f"tenant {tenant.command} -g {tenant.name} -c {counters} -S {seed} {place}"
+
+
+def _report(tenants: list[Tenant]) -> str:
+    own = {t.name: t.report for t in tenants if isinstance(t, Program) and t.report}
+    files = " ".join(_counter_file(t.name) for t in tenants if t.name not in own)
+    others = (f"echo '==> {_counter_file(name)} <=='; {shell}" for name, shell in own.items())
+    return "; ".join([f"tenant report {files}", *others])
 
 
 def _set_up(case: Case) -> list[str]:
@@ -118,15 +124,12 @@ def _set_up(case: Case) -> list[str]:
         lines += [f"psi-loop ./{names[0].rpartition('/')[0]} {' '.join(names)}"]
 
     for i, tenant in enumerate(scenario.tenants):
-        lines += [
-            f"tenant {tenant.command} -g {tenant.name} -c {_counter_file(tenant.name)} "
-            f"-S {case.seed * 100 + i} -f /dev/nullb0 -o {i * DISK_MB}"
-        ]
+        lines += [_start(tenant, i, case.seed * 100 + i)]
         if scenario.swaps_roles and tenant.hot:
             lines += _write("cgroup.freeze", 1, [tenant.name])
     if scenario.background:
         lines += [f"({scenario.background}) >/dev/null 2>&1 &", "background=$!"]
-    return [*lines, "insmod /sampler.ko"]
+    return [*lines, "insmod /stopwatch.ko"]
 
 
 def _swap_roles(case: Case) -> list[str]:
@@ -145,12 +148,11 @@ def script(case: Case) -> str:
     light = ["/proc/uptime", *(f"{CGROUPS}/{name}/memory.current" for name in names)]
     light += [TABLE] if case.contender in POLICIES else []
     full = [*light, "/proc/vmstat", "/proc/zoneinfo", "/proc/pressure/memory"]
-    full += ["/sys/block/nullb0/stat", f"{SAMPLER}/reclaim_us", f"{SAMPLER}/busy_us"]
+    full += ["/sys/block/nullb0/stat", f"{STOPWATCH}/reclaim_ns", f"{STOPWATCH}/busy_ns"]
     full += [f"{CGROUPS}/{name}/memory.stat" for name in names]
 
     def snapshot(files: list[str]) -> str:
-        counters = " ".join(map(_counter_file, names))
-        return f"echo '#snapshot'; head -vn 9999 {' '.join(files)}; tenant report {counters}"
+        return f"echo '#snapshot'; head -vn 9999 {' '.join(files)}; {_report(scenario.tenants)}"
 
     def seconds(count: int) -> list[str]:
         tick = "sleep 1; echo '#tick' >/dev/console"
@@ -178,11 +180,16 @@ def parse(case: Case, output: str) -> Recording:
 def run(case: Case, on_progress: Callable[[float], None]) -> str:
     """Returns the guest's output, for parse()."""
     seconds = case.scenario.warm_up_s + case.scenario.measure_s
-    with Guest(machine(case)) as guest, ThreadPoolExecutor(1) as pool:
+    with stage.resume(case.kernel, case.scenario) as guest, ThreadPoolExecutor(1) as pool:
         system = System(guest)
         system.use_lru(case.lru)
         if case.contender in POLICIES:
+            module = kernels.module(kernels.get(case.kernel), testing=case.contender == "alike")
+            guest.put("/memcg_heat.ko", module)
             system.load(f"policy={case.contender}")
+            guest.run("rm /memcg_heat.ko")
+        if case.contender == "psi-loop":
+            guest.put("/usr/local/bin/psi-loop", initramfs.program("psi-loop"))
         running = pool.submit(guest.run, script(case), TIME_LIMIT_S)
         while not wait([running], timeout=1).done:
             on_progress(guest.console().count("#tick") / seconds)

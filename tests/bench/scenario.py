@@ -21,6 +21,17 @@ class Tenant:
 
 
 @dataclass(frozen=True)
+class Program(Tenant):
+    """A real program. `command` is shell that starts it in the cgroup, and then returns.
+
+    The command may feed the file $counters through `tenant count`. If it does not, `report`
+    is shell that prints its counters as `tenant report` would.
+    """
+
+    report: str = ""
+
+
+@dataclass(frozen=True)
 class Scenario:
     name: str
     tenants: list[Tenant]
@@ -33,8 +44,11 @@ class Scenario:
     swap: bool = True
     memory_mb: int = 512
     nodes: int = 1
-    warm_up_s: int = 12
-    measure_s: int = 8
+    warm_up_s: int = 10
+    measure_s: int = 6
+    # Debian packages that /mnt holds, and shell that readies them, once for all runs
+    packages: tuple[str, ...] = ()
+    preparation: str = ""
 
     @property
     def swaps_roles(self) -> bool:

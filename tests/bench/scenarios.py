@@ -64,7 +64,7 @@ def roles(dice: Dice) -> Scenario:
     """Three services fall silent as three others wake up. Only three fit."""
     old = [replace(t, hot=False, was_hot=True) for t in dice.services(3, 100, name="old{}")]
     tenants = [*dice.services(3, 100, name="new{}"), *old, dice.stream(40)]
-    return Scenario("roles", tenants, warm_up_s=6, measure_s=12)
+    return Scenario("roles", tenants, warm_up_s=5, measure_s=10)
 
 
 def tail(dice: Dice) -> Scenario:
@@ -114,7 +114,7 @@ def numa(dice: Dice) -> Scenario:
 
 def slab(dice: Dice) -> Scenario:
     """Services beside a tenant that fills memory with dentries."""
-    return Scenario("slab", [*dice.services(4, 85), dice.stream(150, "-a lookup", "lookups")])
+    return Scenario("slab", [*dice.services(4, 95), dice.stream(150, "-a lookup", "lookups")])
 
 
 def heaps(dice: Dice) -> Scenario:

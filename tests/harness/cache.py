@@ -2,13 +2,14 @@
 """The project's folders, and Debian packages unpacked into the cache instead of installed."""
 
 import fcntl
+import hashlib
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -44,6 +45,14 @@ def host_environment() -> dict[str, str]:
     """Free of the calling make's flags, and with the tools that Debian hides from users."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "MFLAGS"))}
     return kept | {"PATH": os.environ["PATH"] + ":/usr/sbin:/sbin", "LC_ALL": "C"}
+
+
+def digest(facts: object, files: Iterable[Path] = ()) -> str:
+    """A short name that changes with the facts, and with the contents of the files."""
+    hashed = hashlib.sha256(repr(facts).encode())
+    for file in files:
+        hashed.update(file.read_bytes())
+    return hashed.hexdigest()[:12]
 
 
 def progress(message: str) -> None:
@@ -86,6 +95,18 @@ def unpack(packages: list[str], folder: Path) -> None:
         host("apt-get", "download", *packages, cwd=Path(downloads))
         for deb in Path(downloads).glob("*.deb"):
             host("dpkg-deb", "-x", deb, folder)
+
+
+def unpacked_with_dependencies(packages: tuple[str, ...]) -> Path:
+    """A root in which these packages' programs run. No maintainer script has touched it."""
+    nothing_installed = ["-o", "Dir::State::status=/dev/null", "-o", "Dir::Cache::pkgcache="]
+    plan = host("apt-get", "install", "-s", "--no-install-recommends", *nothing_installed, *packages)
+    versions = sorted(map("=".join, re.findall(r"^Inst (\S+) \((\S+)", plan, re.MULTILINE)))
+    folder = CACHE / f"{packages[0]}_{digest(versions)}"
+    with made_once(folder) as missing:
+        if missing:
+            unpack(versions, folder)
+    return folder
 
 
 def unpacked(package: str) -> Path:

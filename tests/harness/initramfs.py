@@ -39,24 +39,23 @@ def _libraries(binary: Path) -> list[Path]:
     return [Path(path) for path in re.findall(r"(/\S+) \(0x", host("ldd", binary))]
 
 
-def build(
-    kernel: kernels.Kernel, folder: Path, files: dict[str, Path], programs: Iterable[str]
-) -> Path:
+def contents(files: dict[str, Path], programs: Iterable[str]) -> dict[str, Path]:
     """`files` maps guest paths to the host's; `programs` come from the host, with libraries."""
-    contents = {
+    found = {
         "/init": Path(__file__).with_name("init"),
         "/bin/busybox": Path("/bin/busybox"),
         "/usr/local/bin/tenant": program("tenant"),
     }
-    if "/memcg_heat.ko" not in files:
-        contents["/memcg_heat.ko"] = kernels.module(kernel)
     for name in programs:
         binary = Path(shutil.which(name) or name)
-        contents[f"/usr/local/bin/{binary.name}"] = binary
-        contents |= {str(library): library for library in _libraries(binary)}
+        found[f"/usr/local/bin/{binary.name}"] = binary
+        found |= {str(library): library for library in _libraries(binary)}
+    return found | files
 
+
+def build(kernel: kernels.Kernel, folder: Path, files: dict[str, Path]) -> Path:
     root = folder / "root"
-    for path, source in (contents | files).items():
+    for path, source in files.items():
         target = root / path.lstrip("/")
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, target)

@@ -2,7 +2,6 @@
 """The kernels under test: Debian's newest of each series, and a debug build."""
 
 import functools
-import hashlib
 import os
 import re
 import shutil
@@ -14,6 +13,7 @@ from .cache import (
     CACHE,
     PROJECT,
     SetupError,
+    digest,
     host,
     locked,
     made_once,
@@ -70,7 +70,7 @@ def source_archive() -> Path:
 def _debug() -> Kernel:
     config = Path(__file__).with_name("debug.config")
     version = package_field("linux-source-6.12", "Version")
-    key = hashlib.sha256(version.encode() + config.read_bytes()).hexdigest()[:12]
+    key = digest(version, [config])
     tree = CACHE / f"debug_{key}"
     with made_once(tree) as missing:
         if missing:

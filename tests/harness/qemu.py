@@ -3,6 +3,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import socket
 import subprocess
@@ -50,6 +51,14 @@ class Machine:
     arguments: str = "mitigations=off"
     files: dict[str, Path] = field(default_factory=dict)
     programs: tuple[str, ...] = ()
+    with_module: bool = True
+    # What /mnt holds at the start
+    disk_tree: Path | None = None
+
+    def contents(self) -> dict[str, Path]:
+        kernel = kernels.get(self.kernel)
+        module = {"/memcg_heat.ko": kernels.module(kernel)} if self.with_module else {}
+        return initramfs.contents(module | self.files, self.programs)
 
 
 def accelerator(machine: Machine) -> list[str]:
@@ -61,20 +70,31 @@ def accelerator(machine: Machine) -> list[str]:
     return ["-accel", "tcg,thread=single", "-cpu", machine.cpu_model, *clock]
 
 
-def command_line(machine: Machine, folder: Path) -> list[str]:
+def _boot(machine: Machine, folder: Path) -> list[str]:
+    layout = ["-t", "ext4", "-O", "^has_journal", "-N", "65536"]
+    layout += ["-d", str(machine.disk_tree)] if machine.disk_tree else []
+    host("mke2fs", "-q", *layout, folder / "disk", "4G")
+    initrd = initramfs.build(kernels.get(machine.kernel), folder, machine.contents())
+    return ["-initrd", str(initrd), "-append", " ".join([*KERNEL_ARGUMENTS, machine.arguments])]
+
+
+def _resume(saved: Path, folder: Path) -> list[str]:
+    host("cp", "--sparse=always", saved / "disk", folder)
+    return ["-incoming", f"exec:cat {shlex.quote(str(saved / 'memory'))}"]
+
+
+def command_line(machine: Machine, folder: Path, saved: Path | None = None) -> list[str]:
     """Prepares the guest's files in `folder`. The caller adds the console."""
     kernel = kernels.get(machine.kernel)
     # KASAN's shadow and lockdep's tables
     memory_mb = machine.memory_mb + (128 if kernel.name == "debug" else 0)
-    host("mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-N", "65536", folder / "disk", "4G")
 
     command = ["timeout", "--foreground", str(LIFETIME_S), "qemu-system-x86_64"]
     command += ["-machine", "q35", "-nodefaults", "-no-reboot", "-display", "none"]
     command += accelerator(machine)
     command += ["-m", str(memory_mb), "-smp", f"{machine.cpus},sockets={machine.cpus}"]
     command += ["-kernel", str(kernel.image)]
-    command += ["-initrd", str(initramfs.build(kernel, folder, machine.files, machine.programs))]
-    command += ["-append", " ".join([*KERNEL_ARGUMENTS, machine.arguments])]
+    command += _resume(saved, folder) if saved else _boot(machine, folder)
     command += ["-drive", f"file={folder}/disk,if=virtio,format=raw,cache=unsafe"]
     for node in range(machine.nodes if machine.nodes > 1 else 0):
         cpus = ",".join(f"cpus={cpu}" for cpu in range(node, machine.cpus, machine.nodes))
@@ -86,23 +106,29 @@ def command_line(machine: Machine, folder: Path) -> list[str]:
 class Guest:
     """A running guest with cgroup v2, zram swap, ext4 on /mnt and /dev/nullb0."""
 
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Machine, saved: Path | None = None) -> None:
+        """Boots the machine, or resumes it from a folder that save() has filled."""
         self.machine = machine
         self._folder = Path(tempfile.mkdtemp(prefix="memcg_heat-"))
         self._channel, far_end = socket.socketpair()
-        command = command_line(machine, self._folder)
+        self._monitor, far_monitor = socket.socketpair()
+        command = command_line(machine, self._folder, saved)
+        command += ["-chardev", f"socket,id=monitor,fd={far_monitor.fileno()}", "-mon", "monitor"]
         command += ["-serial", "stdio", "-device", "virtio-serial"]
         command += ["-chardev", f"socket,id=shell,fd={far_end.fileno()}"]
         command += ["-device", "virtserialport,chardev=shell"]
-        with far_end, open(self._folder / "console", "wb") as console:
+        with far_end, far_monitor, open(self._folder / "console", "wb") as console:
             self._qemu = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
                 stdout=console,
                 stderr=console,
-                pass_fds=[far_end.fileno()],
+                pass_fds=[far_end.fileno(), far_monitor.fileno()],
             )
-        self._exchange(None, timeout=300)
+        if saved:
+            self._ask_monitor("info status", until="running")
+        else:
+            self._exchange(None, timeout=300)
 
     def __enter__(self) -> "Guest":
         return self
@@ -118,10 +144,36 @@ class Guest:
         self._qemu.terminate()
         self._qemu.wait()
         self._channel.close()
+        self._monitor.close()
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def console(self) -> str:
         return (self._folder / "console").read_text(errors="backslashreplace")
+
+    def _ask_monitor(self, question: str, until: str) -> None:
+        self._monitor.settimeout(60)
+        answers = b""
+        for _ in range(3000):
+            self._monitor.sendall(f"{question}\n".encode())
+            time.sleep(0.1)
+            answers += self._monitor.recv(1 << 16)
+            if until.encode() in answers:
+                return
+        raise GuestError(f"QEMU never answered {question} with {until}:\n{self.console()}")
+
+    def save(self, folder: Path) -> None:
+        """Stops the guest for good. Any number of others can go on from where it was."""
+        target = f"exec:cat >{shlex.quote(str(folder / 'memory'))}"
+        self._monitor.sendall(f'migrate_set_parameter max-bandwidth 10G\nmigrate "{target}"\n'.encode())
+        self._ask_monitor("info migrate", until="status: completed")
+        shutil.move(self._folder / "disk", folder)
+
+    def put(self, path: str, source: Path) -> None:
+        data = source.read_bytes()
+        script = f"'head -c {len(data)} <&3 >{path}; chmod +x {path}'\n"
+        status, output = self._exchange(script.encode() + data, timeout=180)
+        if status:
+            raise GuestError(f"cannot write {path}: {output}")
 
     def _exchange(self, line: bytes | None, timeout: float) -> tuple[int, str]:
         deadline = time.monotonic() + timeout

@@ -9,6 +9,8 @@
  *   tenant serve   fill, then answer requests in the background: -n random pages among
  *                  the last -h MB, and a pause of -p microseconds
  *   tenant stream  go round and round in the background, at -r MB a second
+ *   tenant count   count another program's requests: a line of input for each,
+ *                  whose third number is the latency in microseconds
  *   tenant report  print the counters in each file that follows
  *
  * The memory is -s MB, at an offset of -o MB in the file -f. Access (-a) is by read, mmap
@@ -26,6 +28,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -47,7 +50,7 @@ static const char *access_by = "read", *cgroup = ".", *counter_path;
 static long pages, hot_pages, offset, touches = 32, pause_us = 4000, rate_mb;
 static bool writing;
 static char *memory;
-static int fd = -1;
+static int fd = -1, null;
 
 static long now_ns(void)
 {
@@ -109,6 +112,7 @@ static void open_memory(const char *path)
 		    ftruncate(fd, offset + pages * PAGE))
 			err(1, "%s", path);
 
+		null = open("/dev/null", O_WRONLY);
 		writing = !strcmp(access_by, "write");
 		if (!strcmp(access_by, "mmap"))
 			memory = mmap(NULL, pages * PAGE, PROT_READ, MAP_SHARED, fd, offset);
@@ -135,6 +139,10 @@ static void touch(long page, long count, long bytes)
 			if (!access(buffer, F_OK))
 				errx(1, "%s exists", buffer);
 		}
+	} else if (!writing && count > 1) {
+		/* As a backup that sends what it reads. A copy would be slow to emulate. */
+		if (sendfile(null, fd, &position, bytes) != bytes)
+			err(1, "page %ld", page);
 	} else if ((writing ? pwrite(fd, buffer, bytes, position) :
 			      pread(fd, buffer, bytes, position)) != bytes) {
 		err(1, "page %ld", page);
@@ -173,19 +181,23 @@ static void miss(const char *path)
 		err(1, "%s", path);
 }
 
+static void count_request(struct counters *counters, long latency_ns)
+{
+	int power = 63 - __builtin_clzl(latency_ns | 8);
+
+	counters->latency[power * 8 + (((latency_ns | 8) >> (power - 3)) & 7)]++;
+	counters->operations++;
+}
+
 static void serve(struct counters *counters)
 {
 	for (;;) {
-		long start = now_ns(), latency;
-		int power;
+		long start = now_ns();
 
 		for (long i = 0; i < touches; i++)
 			touch(pages - 1 - lrand48() % hot_pages, 1, 64);
 
-		latency = (now_ns() - start) | 8;
-		power = 63 - __builtin_clzl(latency);
-		counters->latency[power * 8 + ((latency >> (power - 3)) & 7)]++;
-		counters->operations++;
+		count_request(counters, now_ns() - start);
 		usleep(pause_us);
 	}
 }
@@ -290,6 +302,14 @@ int main(int argc, char **argv)
 	}
 
 	counters = map_counters();
+	if (!strcmp(verb, "count")) {
+		long latency_us;
+
+		while (scanf("%*d %*d %ld%*[^\n]", &latency_us) == 1)
+			count_request(counters, latency_us * 1000);
+		return 0;
+	}
+
 	if (pages <= 0 || hot_pages > pages)
 		errx(2, "-s must be positive, and no less than -h");
 	hot_pages = hot_pages ?: pages;
