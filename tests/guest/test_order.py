@@ -92,8 +92,9 @@ def test_a_service_earns_heat_under_pressure_and_keeps_its_cache_beside_a_backup
 
 def test_sequential_refaults_earn_no_heat(system):
     system.cgroup("loop")
+    # MGLRU may keep all that fits from the first round, and only the rest can refault.
     for _ in range(2):
-        fill(system, "loop", 300)
+        fill(system, "loop", 2 * system.guest.machine.memory_mb)
     row = system.row("loop")
     assert row.refaulted_pages > 100 * PAGES_PER_MB
     assert row.level == "cold"
