@@ -8,7 +8,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from ..harness.system import CGROUPS, PAGES_PER_MB
-from .runner import STOPWATCH, Recording, Snapshot
+from .runner import STOPWATCH, Recording, Snapshot, disks
 from .scenario import Scenario
 
 SECTORS_PER_MB = 2048
@@ -67,13 +67,16 @@ def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
     def per_request(counter: str) -> float:
         return run.rate(_word(f"{STOPWATCH}/{counter}", 0)) / 1000 / max(sum(rates), 1)
 
+    def disk_mb_per_s(column: int) -> float:
+        return sum(run.rate(_word(disk, column)) for disk in disks(scenario)) / SECTORS_PER_MB
+
     return {
         "requests_per_s": sum(rates),
         "p99_ms": percentile(latencies, 0.99) / 1e6,
         "refaults_per_s": sum(map(run.rate, _each(Snapshot.refaults, hot))),
         "cold_operations_per_s": sum(map(run.rate, _each(Snapshot.operations, cold))),
-        "disk_read_mb_per_s": run.rate(_word("/sys/block/nullb0/stat", 2)) / SECTORS_PER_MB,
-        "disk_write_mb_per_s": run.rate(_word("/sys/block/nullb0/stat", 6)) / SECTORS_PER_MB,
+        "disk_read_mb_per_s": disk_mb_per_s(2),
+        "disk_write_mb_per_s": disk_mb_per_s(6),
         "swap_in_mb_per_s": run.rate(_vmstat("pswpin")) / PAGES_PER_MB,
         "swap_out_mb_per_s": run.rate(_vmstat("pswpout")) / PAGES_PER_MB,
         "psi_some_percent": run.rate(_word("/proc/pressure/memory", 4)) / 1e4,

@@ -84,6 +84,11 @@ class Recording:
         return self.growth(counter) / (self.end.seconds - self.start.seconds)
 
 
+def disks(scenario: Scenario) -> list[str]:
+    """Real programs have a second disk, which keeps what is written to it."""
+    return [f"/sys/block/nullb{i}/stat" for i in range(2 if scenario.packages else 1)]
+
+
 def _with_ancestors(tenants: Iterable[Tenant]) -> list[str]:
     paths = (tenant.name.split("/") for tenant in tenants)
     return sorted({"/".join(path[: depth + 1]) for path in paths for depth in range(len(path))})
@@ -112,8 +117,9 @@ def _report(tenants: list[Tenant]) -> str:
 def _set_up(case: Case) -> list[str]:
     scenario = case.scenario
     lines = [] if scenario.swap else ["swapoff /dev/zram0"]
+    # The preparation may have made some.
     for cgroup in _with_ancestors(scenario.tenants):
-        lines += [f"mkdir {cgroup}", f"echo +memory >{cgroup}/../cgroup.subtree_control"]
+        lines += [f"mkdir{' -p' if scenario.preparation else ''} {cgroup}", f"echo +memory >{cgroup}/../cgroup.subtree_control"]
     lines += [f"echo {value} >{file}" for file, value in scenario.limits.items()]
 
     if case.contender == "oracle":
@@ -148,7 +154,7 @@ def script(case: Case) -> str:
     light = ["/proc/uptime", *(f"{CGROUPS}/{name}/memory.current" for name in names)]
     light += [TABLE] if case.contender in POLICIES else []
     full = [*light, "/proc/vmstat", "/proc/zoneinfo", "/proc/pressure/memory"]
-    full += ["/sys/block/nullb0/stat", f"{STOPWATCH}/reclaim_ns", f"{STOPWATCH}/busy_ns"]
+    full += [*disks(scenario), f"{STOPWATCH}/reclaim_ns", f"{STOPWATCH}/busy_ns"]
     full += [f"{CGROUPS}/{name}/memory.stat" for name in names]
 
     def snapshot(files: list[str]) -> str:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A crowded host, described as data."""
 
+import random
 from dataclasses import dataclass, field
 
 
@@ -53,3 +54,24 @@ class Scenario:
     @property
     def swaps_roles(self) -> bool:
         return any(tenant.was_hot for tenant in self.tenants)
+
+
+class Dice:
+    def __init__(self, name: str, seed: int) -> None:
+        self._random = random.Random(f"{name} {seed}") if seed else None
+
+    def size(self, mb: int) -> int:
+        """Never much above the nominal size, or the hot tenants would not fit."""
+        return round(mb * self._random.uniform(0.85, 1.05)) if self._random else mb
+
+    def rate(self, rate: int) -> int:
+        return round(rate * self._random.uniform(0.7, 1.3)) if self._random else rate
+
+    def services(self, count: int, mb: int, options: str = "", name: str = "hot{}") -> list[Tenant]:
+        return [
+            Tenant(name.format(i), f"serve -s {self.size(mb)} -p {self.rate(4000)} {options}", True)
+            for i in range(count)
+        ]
+
+    def stream(self, mb_per_s: int, options: str = "", name: str = "stream") -> Tenant:
+        return Tenant(name, f"stream -s 30000 -r {self.rate(mb_per_s)} {options}")

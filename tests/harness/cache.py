@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -90,7 +91,7 @@ def package_field(package: str, field: str) -> str:
 
 
 def unpack(packages: list[str], folder: Path) -> None:
-    progress(f"fetching {' '.join(packages)}")
+    progress(textwrap.shorten(f"fetching {' '.join(packages)}", 200))
     with tempfile.TemporaryDirectory(dir=CACHE) as downloads:
         host("apt-get", "download", *packages, cwd=Path(downloads))
         for deb in Path(downloads).glob("*.deb"):
