@@ -3,10 +3,10 @@
 
 obj-m := memcg_heat.o
 
-memcg_heat-y := $(addprefix module/, main.o table.o heat.o walk.o slab.o policy_adaptive.o \
-		  policy_rfc.o tunables.o stats.o sysfs.o debugfs.o)
+memcg_heat-y := $(addprefix module/, main.o table.o heat.o walk.o slab.o watch.o \
+		  policy_adaptive.o policy_rfc.o tunables.o stats.o sysfs.o debugfs.o)
 memcg_heat-y += $(addprefix livepatch/, patch.o verify.o wrappers.o context.o original.o \
-		  reclaim.o)
+		  reclaim.o visit.o pages.o)
 
 ccflags-y := -I$(src) -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 

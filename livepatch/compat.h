@@ -56,6 +56,16 @@ static inline unsigned long compat_pending_slab(void)
 #endif
 }
 
+/* Tells a page fault that may read around its page from other faults. Outside one it is 0. */
+static inline unsigned long compat_random_fault(void)
+{
+#ifdef CONFIG_LRU_GEN
+	if (current->in_lru_fault)
+		return (unsigned long)current + current->maj_flt + current->min_flt;
+#endif
+	return 0;
+}
+
 static inline bool compat_uses_mglru(struct lruvec *lruvec)
 {
 #ifdef CONFIG_LRU_GEN

@@ -13,7 +13,7 @@
  * @walk: the order of victims; walk.request is set while it is in use
  * @started: the kernel has begun to go through its memcg LRU
  * @nested: depth of calls during which mem_cgroup_iter() is someone else's business
- * @slab: pages that shrinkers have freed
+ * @slab: pages that shrinkers have freed, or that kswapd was told to expect of them
  */
 struct heat_context {
 	struct hlist_node link;
@@ -29,5 +29,12 @@ void heat_contexts_init(void);
 void heat_context_add(struct heat_context *context);
 void heat_context_remove(struct heat_context *context);
 struct heat_context *heat_context_find(void);
+
+/* The walk's order to visit @memcg, if that is its present victim */
+static inline const struct heat_turn *heat_context_turn(struct heat_context *context,
+							struct mem_cgroup *memcg)
+{
+	return context && context->walk.turn.memcg == memcg ? &context->walk.turn : NULL;
+}
 
 #endif

@@ -14,20 +14,33 @@ unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid)
 	return compat_lru_pages(lruvec, true) + compat_lru_pages(lruvec, false);
 }
 
+/* In global reclaim, the kernel adds the slab that it has freed when the walk is over. */
+unsigned long reclaim_progress(const struct reclaim_request *request)
+{
+	return request->sc->nr_reclaimed +
+	       (request->sc->target_mem_cgroup ? 0 : compat_pending_slab());
+}
+
 bool reclaim_goal_met(const struct reclaim_request *request)
 {
 	struct scan_control *sc = request->sc;
-	unsigned long reclaimed = sc->nr_reclaimed - request->reclaimed_before;
+	unsigned long total = reclaim_progress(request);
 
-	if (request->memcg_lru)
-		return compat_memcg_lru_is_done(mem_cgroup_lruvec(NULL, request->pgdat), sc);
+	if (request->memcg_lru &&
+	    compat_memcg_lru_is_done(mem_cgroup_lruvec(NULL, request->pgdat), sc))
+		return true;
 	if (!current_is_kswapd())
-		return sc->nr_reclaimed >= sc->nr_to_reclaim;
+		return !request->memcg_lru && total >= sc->nr_to_reclaim;
 
 	/* kswapd's count runs on from pass to pass. A higher order is compaction's to supply. */
-	return reclaimed >= sc->nr_to_reclaim ||
-	       ((!sc->order || sc->nr_reclaimed >= compact_gap(sc->order)) &&
+	return total - request->reclaimed_before >= sc->nr_to_reclaim ||
+	       ((!sc->order || total >= compact_gap(sc->order)) &&
 		pgdat_balanced(request->pgdat, 0, sc->reclaim_idx));
+}
+
+void reclaim_expect(const struct reclaim_request *request, unsigned long pages)
+{
+	request->sc->nr_reclaimed += pages;
 }
 
 bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg)
@@ -77,6 +90,14 @@ void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *me
 	if (supply->anon && !reclaim_can_swap(request, memcg))
 		supply->anon = 0;
 	supply->anon_spared = request->sc->cache_trim_mode;
+}
+
+/* With its descendants', and up to two seconds old */
+unsigned long reclaim_slab_pages(const struct reclaim_request *request, struct mem_cgroup *memcg)
+{
+	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, request->pgdat);
+
+	return lruvec_page_state(lruvec, NR_SLAB_RECLAIMABLE_B) >> PAGE_SHIFT;
 }
 
 void reclaim_protect(const struct reclaim_request *request, struct mem_cgroup *memcg)

@@ -13,10 +13,12 @@ struct scan_control;
  * @root: the top of the tree; never NULL
  * @pgdat: the node
  * @goal: pages that the caller wants
- * @reclaimed_before: what @sc counted as reclaimed when the walk began
+ * @reclaimed_before: reclaim_progress() when the walk began
+ * @tree_pages: about how many pages of the tree it could take
  * @priority: stock reclaim would scan 1 / 2^@priority of each memcg
  * @memcg_lru: the walk stands in for MGLRU's memcg LRU, not for the tree walk
  * @optional: no memory is short, and nothing escalates if the walk finds no page
+ * @may_shrink: it may enter file systems, without which the largest shrinkers refuse
  */
 struct reclaim_request {
 	struct scan_control *sc;
@@ -24,9 +26,11 @@ struct reclaim_request {
 	struct pglist_data *pgdat;
 	unsigned long goal;
 	unsigned long reclaimed_before;
+	unsigned long tree_pages;
 	int priority;
 	bool memcg_lru;
 	bool optional;
+	bool may_shrink;
 };
 
 /**
@@ -43,11 +47,15 @@ struct reclaim_supply {
 
 unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid);
 
+unsigned long reclaim_progress(const struct reclaim_request *request);
 bool reclaim_goal_met(const struct reclaim_request *request);
+/* Counts pages towards the goal that are about to come free. */
+void reclaim_expect(const struct reclaim_request *request, unsigned long pages);
 bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg);
 unsigned long reclaim_tree_pages(const struct reclaim_request *request);
 void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *memcg,
 		    struct reclaim_supply *supply);
+unsigned long reclaim_slab_pages(const struct reclaim_request *request, struct mem_cgroup *memcg);
 
 /* Effective protection derives from the parent's, so it has to be computed top-down. */
 void reclaim_protect(const struct reclaim_request *request, struct mem_cgroup *memcg);

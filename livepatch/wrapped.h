@@ -20,6 +20,9 @@ WRAPPED(void, shrink_lruvec, (struct lruvec *lruvec, struct scan_control *sc), (
 WRAPPED(unsigned long, shrink_slab, (gfp_t gfp, int nid, struct mem_cgroup *memcg, int priority),
 	(gfp, nid, memcg, priority))
 WRAPPED(void, workingset_refault, (struct folio *folio, void *shadow), (folio, shadow))
+#ifdef HAVE_get_shadow_from_swap_cache
+WRAPPED(void *, get_shadow_from_swap_cache, (swp_entry_t entry), (entry))
+#endif
 WRAPPED(int, mem_cgroup_css_online, (struct cgroup_subsys_state *css), (css))
 WRAPPED(void, mem_cgroup_css_free, (struct cgroup_subsys_state *css), (css))
 #undef WRAPPED

@@ -12,11 +12,12 @@
 #include "module/table.h"
 #include "module/tunables.h"
 #include "context.h"
+#include "pages.h"
+#include "visit.h"
 #include "wrappers.h"
 
 /* From here down reclaim is in trouble, or is node reclaim, and gets the stock walk. */
 #define STOCK_PRIORITY		4
-#define DEACTIVATE_BOTH		3
 
 enum reclaim_kind {
 	RECLAIM_IGNORED,
@@ -24,22 +25,6 @@ enum reclaim_kind {
 	RECLAIM_OWN_LIMIT,
 	/* Memcgs compete */
 	RECLAIM_CONTESTED,
-};
-
-/* One scan of a memcg's lists, from just before to just after the original */
-struct visit {
-	struct heat_context *context;
-	struct lruvec *lruvec;
-	struct scan_control *sc;
-	struct heat_node *node;
-	enum heat_level level;
-	const struct heat_turn *turn;
-	unsigned long scanned;
-	unsigned long freed;
-	s8 priority;
-	u8 may_deactivate;
-	bool cache_trim_mode;
-	bool file_is_tiny;
 };
 
 static enum reclaim_kind reclaim_kind(const struct scan_control *sc)
@@ -65,14 +50,6 @@ static bool may_steer(const struct reclaim_request *request)
 	       !compat_kills_by_age(mem_cgroup_lruvec(request->root, request->pgdat));
 }
 
-/* A pod's limit is as good as its container's own, if nothing else in the pod has any size. */
-static bool fills_target(struct mem_cgroup *memcg, struct mem_cgroup *target)
-{
-	unsigned long usage = target ? page_counter_read(&target->memory) : 0;
-
-	return usage && page_counter_read(&memcg->memory) >= usage - usage / 32;
-}
-
 static bool context_open(struct heat_context *context, pg_data_t *pgdat, struct scan_control *sc)
 {
 	struct mem_cgroup *root = sc->target_mem_cgroup ?: root_mem_cgroup;
@@ -85,11 +62,12 @@ static bool context_open(struct heat_context *context, pg_data_t *pgdat, struct 
 		.request.sc = sc,
 		.request.root = root,
 		.request.pgdat = pgdat,
+		.request.may_shrink = sc->gfp_mask & __GFP_FS,
 	};
+	context->request.tree_pages = reclaim_tree_pages(&context->request);
 	heat_context_add(context);
 
-	/* Without __GFP_FS the largest shrinkers would refuse, and the debt would be lost. */
-	if (may_steer(&context->request) && (sc->gfp_mask & __GFP_FS)) {
+	if (may_steer(&context->request)) {
 		context->nested++;
 		heat_slab_catch_up(&context->request);
 		context->nested--;
@@ -124,7 +102,7 @@ static bool walk_start(struct heat_context *context, bool memcg_lru)
 	}
 
 	request->goal = sc->nr_to_reclaim;
-	request->reclaimed_before = sc->nr_reclaimed;
+	request->reclaimed_before = reclaim_progress(request);
 	request->priority = sc->priority;
 	request->memcg_lru = memcg_lru;
 	/*
@@ -134,81 +112,6 @@ static bool walk_start(struct heat_context *context, bool memcg_lru)
 	request->optional = current_is_kswapd() && !sc->may_swap && sc->nr_reclaimed;
 	heat_walk_begin(&context->walk, request);
 	return true;
-}
-
-static const struct heat_turn *turn_of(struct heat_context *context, struct mem_cgroup *memcg)
-{
-	return context && context->walk.turn.memcg == memcg ? &context->walk.turn : NULL;
-}
-
-/* Pages freed from the LRU lists, whether or not vmscan has added slab to its count yet */
-static unsigned long visit_freed(const struct visit *visit)
-{
-	return visit->sc->nr_reclaimed + compat_pending_slab() -
-	       (visit->context ? visit->context->slab : 0);
-}
-
-static void visit_begin(struct visit *visit, struct heat_context *context, struct lruvec *lruvec,
-			struct scan_control *sc)
-{
-	struct mem_cgroup *memcg = lruvec_memcg(lruvec);
-
-	*visit = (struct visit) {
-		.context = context,
-		.lruvec = lruvec,
-		.sc = sc,
-		.node = heat_table_find(memcg, lruvec_pgdat(lruvec)->node_id),
-		.turn = turn_of(context, memcg),
-		.scanned = sc->nr_scanned,
-		.priority = sc->priority,
-		.may_deactivate = sc->may_deactivate,
-		.cache_trim_mode = sc->cache_trim_mode,
-		.file_is_tiny = sc->file_is_tiny,
-	};
-	visit->level = heat_level(visit->node);
-	visit->freed = visit_freed(visit);
-
-	if (context)
-		context->nested++;
-	if (!visit->turn)
-		return;
-
-	sc->priority = visit->turn->priority;
-	if (visit->turn->dig) {
-		sc->may_deactivate = DEACTIVATE_BOTH;
-		sc->cache_trim_mode = 0;
-		sc->file_is_tiny = visit->turn->anon_only;
-	}
-}
-
-static void visit_end(struct visit *visit)
-{
-	struct mem_cgroup *memcg = lruvec_memcg(visit->lruvec);
-	struct scan_control *sc = visit->sc;
-	struct heat_visit result = {
-		.scanned = sc->nr_scanned - visit->scanned,
-		.size = reclaim_lru_pages(memcg, lruvec_pgdat(visit->lruvec)->node_id),
-		.activations = lruvec_page_state(visit->lruvec, WORKINGSET_ACTIVATE_ANON) +
-			       lruvec_page_state(visit->lruvec, WORKINGSET_ACTIVATE_FILE),
-		.own_limit = !visit->context || fills_target(memcg, sc->target_mem_cgroup),
-		.root = mem_cgroup_is_root(memcg),
-	};
-
-	/* The first MGLRU pads its count to signal that it is done. */
-	result.reclaimed = min_t(u64, visit_freed(visit) - visit->freed, result.scanned);
-	heat_note_visit(visit->node, &result);
-	if (visit->context) {
-		heat_note_reclaimed(visit->node, visit->level, result.reclaimed);
-		visit->context->nested--;
-	}
-	if (!visit->turn)
-		return;
-
-	sc->priority = visit->priority;
-	sc->may_deactivate = visit->may_deactivate;
-	sc->cache_trim_mode = visit->cache_trim_mode;
-	sc->file_is_tiny = visit->file_is_tiny;
-	heat_walk_visited(&visit->context->walk, result.scanned, result.reclaimed);
 }
 
 #ifdef WRAP_shrink_node
@@ -253,7 +156,7 @@ struct mem_cgroup *heat_wrap_mem_cgroup_iter(struct mem_cgroup *root, struct mem
 
 	if (!context || context->nested || context->started ||
 	    root != context->request.sc->target_mem_cgroup ||
-	    !(prev ? !!turn_of(context, prev) : walk_start(context, false)))
+	    !(prev ? !!heat_context_turn(context, prev) : walk_start(context, false)))
 		return heat_original_mem_cgroup_iter(root, prev, cookie);
 
 	mem_cgroup_iter_break(root, prev);
@@ -267,31 +170,32 @@ void heat_wrap_shrink_lruvec(struct lruvec *lruvec, struct scan_control *sc)
 {
 	struct heat_context *context = context_for(sc);
 	struct mem_cgroup *memcg = lruvec_memcg(lruvec);
-	struct visit visit;
+	struct lru_visit visit;
 
 	if ((!context && reclaim_kind(sc) != RECLAIM_OWN_LIMIT) || !css_tryget(&memcg->css)) {
 		heat_original_shrink_lruvec(lruvec, sc);
 		return;
 	}
 
-	visit_begin(&visit, context, lruvec, sc);
+	heat_visit_begin(&visit, context, lruvec, sc);
 	heat_original_shrink_lruvec(lruvec, sc);
-	if (visit.turn && !visit.turn->stock && sc->nr_scanned == visit.scanned &&
+	if (visit.turn && (!visit.turn->stock || sc->priority < visit.priority) &&
+	    sc->nr_scanned == visit.scanned &&
 	    compat_age_for_kswapd(lruvec, sc, reclaim_can_swap(&context->request, memcg)))
 		heat_original_shrink_lruvec(lruvec, sc);
-	visit_end(&visit);
+	heat_visit_end(&visit);
 	css_put(&memcg->css);
 }
 
 #ifdef HAVE_shrink_one
 static int visit_one(struct heat_context *context, struct lruvec *lruvec, struct scan_control *sc)
 {
-	struct visit visit;
+	struct lru_visit visit;
 	int rotation;
 
-	visit_begin(&visit, context, lruvec, sc);
+	heat_visit_begin(&visit, context, lruvec, sc);
 	rotation = heat_original_shrink_one(lruvec, sc);
-	visit_end(&visit);
+	heat_visit_end(&visit);
 	return rotation;
 }
 
@@ -321,19 +225,25 @@ int heat_wrap_shrink_one(struct lruvec *lruvec, struct scan_control *sc)
 unsigned long heat_wrap_shrink_slab(gfp_t gfp, int nid, struct mem_cgroup *memcg, int priority)
 {
 	struct heat_context *context = heat_context_find();
-	const struct heat_turn *turn = turn_of(context, memcg);
+	const struct heat_turn *turn = heat_context_turn(context, memcg);
 	unsigned long objects, pages;
 
 	if (!context)
 		return heat_original_shrink_slab(gfp, nid, memcg, priority);
 
 	/* heat_slab_catch_up() makes up for what is left out here. */
-	if (turn && !turn->stock) {
+	if (turn && !turn->stock && !turn->slab) {
 		/* Another livepatch hides our shrink_lruvec(), and no visit is measured. */
 		if (!context->nested && !context->walk.visited)
 			heat_walk_give_up(&context->walk);
 		return 0;
 	}
+
+	if (memcg && may_steer(&context->request) &&
+	    heat_slab_is_evidence(&context->request, memcg))
+		return 0;
+	if (turn)
+		priority = turn->priority;
 
 	context->nested++;
 	pages = compat_pending_slab();
@@ -348,6 +258,8 @@ unsigned long heat_wrap_shrink_slab(gfp_t gfp, int nid, struct mem_cgroup *memcg
 		heat_stat_add(HEAT_STAT_RECLAIMED_SLAB, pages);
 		heat_note_reclaimed(node, heat_level(node), pages);
 	}
+	if (turn && turn->slab)
+		context->slab += heat_walk_shrank_slab(&context->walk, objects, pages);
 	return objects;
 }
 
@@ -355,8 +267,16 @@ void heat_wrap_workingset_refault(struct folio *folio, void *shadow)
 {
 	heat_original_workingset_refault(folio, shadow);
 	if (heat_mode() != HEAT_MODE_OFF)
-		heat_note_refault(folio);
+		heat_page_refaulted(folio);
 }
+
+#ifdef HAVE_get_shadow_from_swap_cache
+void *heat_wrap_get_shadow_from_swap_cache(swp_entry_t entry)
+{
+	heat_page_swapping_in(entry);
+	return heat_original_get_shadow_from_swap_cache(entry);
+}
+#endif
 
 int heat_wrap_mem_cgroup_css_online(struct cgroup_subsys_state *css)
 {

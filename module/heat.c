@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Feeds events to the policy and the counters, under each heat_node's lock. */
-#include <linux/hash.h>
 #include <linux/mm.h>
 #include <linux/timekeeping.h>
 
@@ -8,6 +7,7 @@
 #include "stats.h"
 #include "table.h"
 #include "tunables.h"
+#include "watch.h"
 
 /*
  * A page in use survives two scans before it can be taken. A memcg that gave nothing in
@@ -23,7 +23,17 @@ struct rating_env {
 	u64 now_ms;
 };
 
-static DEFINE_PER_CPU(unsigned long, cpu_next_refault);
+/* Refaults of neighbouring pages: where they go on, and the page fault that began them */
+struct refault_run {
+	unsigned long next;
+	unsigned long first_fault;
+};
+
+static DEFINE_PER_CPU(struct refault_run, cpu_run);
+
+/* Nobody waits for a node's bit: a memcg that finds it taken is ranked at its next tick. */
+static DECLARE_BITMAP(peers_busy, MAX_NUMNODES);
+static struct heat_peers peers[MAX_NUMNODES];
 
 static void env_read(struct rating_env *env)
 {
@@ -35,26 +45,45 @@ static void env_read(struct rating_env *env)
 static void rating_lock(struct heat_node *node, struct rating_env *env)
 	__acquires(&node->lock)
 {
+	u64 tick_ms;
+
 	spin_lock(&node->lock);
 	env_read(env);
+	tick_ms = node->rating.tick_ms;
 	env->policy->age(&node->rating, &env->params, env->now_ms);
+
+	if (env->policy->rank && node->rating.tick_ms != tick_ms &&
+	    !test_and_set_bit_lock(node->nid, peers_busy)) {
+		env->policy->rank(&node->rating, &env->params, &peers[node->nid]);
+		clear_bit_unlock(node->nid, peers_busy);
+	}
 }
 
-enum heat_level heat_level(struct heat_node *node)
+enum heat_level heat_level_for_visit(struct heat_node *node, unsigned int *to_watch)
 {
 	enum heat_level level;
 	struct rating_env env;
 
+	*to_watch = 0;
 	if (!node)
 		return HEAT_COLD;
 
 	rating_lock(node, &env);
 	level = heat_level_of(node->rating.heat, &env.params);
+	if (env.policy->to_watch)
+		*to_watch = env.policy->to_watch(&node->rating);
 	spin_unlock(&node->lock);
 	return level;
 }
 
-unsigned long heat_allowance(struct heat_node *node, unsigned long size)
+enum heat_level heat_level(struct heat_node *node)
+{
+	unsigned int to_watch;
+
+	return heat_level_for_visit(node, &to_watch);
+}
+
+unsigned long heat_allowance(struct heat_node *node, unsigned long size, bool pressed)
 {
 	unsigned long pages = ULONG_MAX;
 	struct rating_env env;
@@ -64,7 +93,22 @@ unsigned long heat_allowance(struct heat_node *node, unsigned long size)
 
 	rating_lock(node, &env);
 	if (env.policy->allowance)
-		pages = env.policy->allowance(&node->rating, size);
+		pages = env.policy->allowance(&node->rating, size, pressed);
+	spin_unlock(&node->lock);
+	return pages;
+}
+
+/* 0 under a policy that has no use for refaults */
+unsigned long heat_lately_taken(struct heat_node *node)
+{
+	struct rating_env env;
+	unsigned long pages;
+
+	if (!node)
+		return 0;
+
+	rating_lock(node, &env);
+	pages = node->rating.taken;
 	spin_unlock(&node->lock);
 	return pages;
 }
@@ -97,6 +141,16 @@ void heat_note_futile(struct heat_node *node, unsigned long budget, unsigned lon
 	spin_unlock(&node->lock);
 }
 
+void heat_note_fruitful(struct heat_node *node)
+{
+	if (!node)
+		return;
+
+	spin_lock(&node->lock);
+	WRITE_ONCE(node->futile, 0);
+	spin_unlock(&node->lock);
+}
+
 void heat_note_visit(struct heat_node *node, const struct heat_visit *visit)
 {
 	struct rating_env env;
@@ -126,26 +180,31 @@ void heat_note_reclaimed(struct heat_node *node, enum heat_level level, unsigned
  * The memcg's record follows one reader from batch to batch. The CPU's record follows a
  * batch while other readers in the memcg interleave theirs.
  */
-static bool refault_is_sequential(struct heat_node *node, struct folio *folio)
+static enum heat_refault_kind refault_kind(struct heat_node *node, struct folio *folio,
+					   unsigned long position, unsigned long fault)
 {
-	unsigned long position, next;
-	bool sequential;
+	struct refault_run *run = this_cpu_ptr(&cpu_run);
+	bool follows = position == node->next_refault || position == run->next;
 
 	if (folio_test_swapbacked(folio))
-		return false;
+		return HEAT_REFAULT_RANDOM;
 
-	position = (unsigned long)folio->mapping * GOLDEN_RATIO_64 + folio->index;
-	sequential = position == node->next_refault ||
-		     position == this_cpu_read(cpu_next_refault);
+	run->next = position + folio_nr_pages(folio);
+	node->next_refault = run->next;
+	if (fault && fault == run->first_fault)
+		return HEAT_REFAULT_AROUND;
+	if (follows)
+		return HEAT_REFAULT_SEQUENTIAL;
 
-	next = position + folio_nr_pages(folio);
-	node->next_refault = next;
-	this_cpu_write(cpu_next_refault, next);
-	return sequential;
+	run->first_fault = fault;
+	return HEAT_REFAULT_RANDOM;
 }
 
-/* The folio is locked and charged, which keeps its memcg alive. */
-void heat_note_refault(struct folio *folio)
+/*
+ * The folio is locked and charged, which keeps its memcg alive. @fault names the page fault
+ * that reads it, if there is one.
+ */
+void heat_note_refault(struct folio *folio, unsigned long position, unsigned long fault)
 {
 	struct mem_cgroup *memcg = folio_memcg(folio);
 	unsigned long pages = folio_nr_pages(folio);
@@ -160,7 +219,8 @@ void heat_note_refault(struct folio *folio)
 	rating_lock(node, &env);
 	if (env.policy->refault)
 		env.policy->refault(&node->rating, &env.params, env.now_ms, pages,
-				    refault_is_sequential(node, folio));
+				    refault_kind(node, folio, position, fault),
+				    heat_watch_is_prompt(position));
 	node->refaulted += pages;
 	spin_unlock(&node->lock);
 }

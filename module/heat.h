@@ -19,13 +19,16 @@ struct heat_snapshot {
 
 /* These take NULL for an untracked memcg, which is cold and unrestricted. */
 enum heat_level heat_level(struct heat_node *node);
-unsigned long heat_allowance(struct heat_node *node, unsigned long size);
+enum heat_level heat_level_for_visit(struct heat_node *node, unsigned int *to_watch);
+unsigned long heat_allowance(struct heat_node *node, unsigned long size, bool pressed);
+unsigned long heat_lately_taken(struct heat_node *node);
 bool heat_is_barren(struct heat_node *node, unsigned long size, unsigned long retry_budget);
 void heat_note_futile(struct heat_node *node, unsigned long budget, unsigned long size);
+void heat_note_fruitful(struct heat_node *node);
 void heat_note_visit(struct heat_node *node, const struct heat_visit *visit);
 void heat_note_reclaimed(struct heat_node *node, enum heat_level level, unsigned long pages);
 
-void heat_note_refault(struct folio *folio);
+void heat_note_refault(struct folio *folio, unsigned long position, unsigned long fault);
 
 void heat_snapshot(struct heat_node *node, struct heat_snapshot *snapshot);
 void heat_settle_all(enum heat_settle how);

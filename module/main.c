@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
+#include "livepatch/pages.h"
 #include "livepatch/patch.h"
 #include "debugfs.h"
 #include "sysfs.h"
@@ -25,15 +26,21 @@ static int __init heat_init(void)
 	if (err)
 		goto err_table;
 
+	err = heat_pages_init();
+	if (err)
+		goto err_sysfs;
+
 	/* The last step that may fail, since nothing can undo it from here. */
 	err = heat_patch_enable();
 	if (err)
-		goto err_sysfs;
+		goto err_pages;
 
 	/* An open file would outlive a module whose load failed. */
 	heat_debugfs_init();
 	return 0;
 
+err_pages:
+	heat_pages_exit();
 err_sysfs:
 	heat_sysfs_exit();
 err_table:
@@ -46,6 +53,7 @@ err_table:
 static void __exit heat_exit(void)
 {
 	heat_debugfs_exit();
+	heat_pages_exit();
 	heat_sysfs_exit();
 	heat_tunables_exit();
 	heat_table_exit();

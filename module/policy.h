@@ -10,6 +10,14 @@
 
 enum heat_level { HEAT_COLD, HEAT_WARM, HEAT_HOT, HEAT_NR_LEVELS };
 
+enum heat_refault_kind {
+	HEAT_REFAULT_RANDOM,
+	/* Follows the previous one in its file */
+	HEAT_REFAULT_SEQUENTIAL,
+	/* Read along with a random page fault */
+	HEAT_REFAULT_AROUND,
+};
+
 struct heat_params {
 	u32 warm_threshold;
 	u32 hot_threshold;
@@ -22,6 +30,9 @@ struct heat_params {
 struct heat_rating {
 	u64 decayed_ms;
 	u32 heat;
+	/* adaptive: where it stands among its peers */
+	bool outranked;
+	bool leading;
 
 	/* rfc */
 	u64 activations;
@@ -31,9 +42,28 @@ struct heat_rating {
 	u64 cost;
 	u64 taken;
 	u64 self_evicted;
-	/* adaptive: pages scanned in this tick, and the size at the last visit */
+	/* adaptive: scanned pages that the quota has yet to cover; the size at the last visit */
 	u64 scanned;
 	u64 size;
+	/* adaptive: pages watched in this tick; the cost of those yet to be judged, and judged */
+	u32 watched;
+	u32 pending_cost;
+	u32 judged_cost;
+	/* adaptive: the cost of those that came back promptly, on demand and by readahead */
+	u32 demand_cost;
+	u32 along_cost;
+};
+
+/* An extreme among the memcgs of a node, when one last reached it, and that one's size */
+struct heat_record {
+	u64 set_ms;
+	u64 size;
+	u32 value;
+};
+
+struct heat_peers {
+	struct heat_record fastest;
+	struct heat_record slowest;
 };
 
 /**
@@ -44,6 +74,8 @@ struct heat_rating {
  * @activations: the kernel's running count of refaults that it activated
  * @own_limit: the memcg's own limit caused the scan, not competition for memory
  * @root: this is the root memcg
+ * @watched: pages freed whose return will be reported as prompt, if it is
+ * @planned: pages that the walk meant to scan
  */
 struct heat_visit {
 	u64 scanned;
@@ -52,24 +84,31 @@ struct heat_visit {
 	u64 activations;
 	bool own_limit;
 	bool root;
+	u32 watched;
+	u64 planned;
 };
 
 /**
  * struct heat_policy - a way to rate memcgs
  * @age: brings a rating up to date; comes before every other use of it
  * @visit: rates a scan
- * @refault: optional; rates one folio coming back, @sequential if it follows the
- *	previous one in its file
- * @allowance: optional; how much of a cold memcg of that size may be scanned for now,
- *	as long as other cold memcgs can supply the rest
+ * @refault: optional; rates one folio coming back, @prompt if it was watched and left
+ *	within the last second
+ * @rank: optional; holds a rating against the others on its node, whenever @age has moved
+ *	its tick_ms
+ * @to_watch: optional; how many of the pages that the next scan frees to watch
+ * @allowance: optional; how much of a memcg of that size may be scanned for now, before
+ *	the rest of its level is @pressed to supply what is missing, and after
  */
 struct heat_policy {
 	void (*age)(struct heat_rating *r, const struct heat_params *p, u64 now_ms);
 	void (*visit)(struct heat_rating *r, const struct heat_params *p,
 		      const struct heat_visit *visit);
 	void (*refault)(struct heat_rating *r, const struct heat_params *p, u64 now_ms, u64 pages,
-			bool sequential);
-	u64 (*allowance)(const struct heat_rating *r, u64 size);
+			enum heat_refault_kind kind, bool prompt);
+	void (*rank)(struct heat_rating *r, const struct heat_params *p, struct heat_peers *peers);
+	u32 (*to_watch)(const struct heat_rating *r);
+	u64 (*allowance)(const struct heat_rating *r, u64 size, bool pressed);
 };
 
 extern const struct heat_policy heat_policy_adaptive;

@@ -1,19 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Heat as refault cost per page taken: a memcg is hot if it misses what it loses.
+ * Given time, any random reader does. So one that asks for its pages back much less
+ * promptly than its peers is warm at most.
  * docs/policy.md gives the reasons for the numbers.
  */
+#include <linux/limits.h>
 #include <linux/minmax.h>
 
 #include "policy.h"
 
 /* A random refault waits for a read. A sequential one rides on it, and costs 1. */
 #define RANDOM_COST		64
+#define AROUND_COST		(RANDOM_COST / 2)
 
 /* The sums lose an eighth with each tick, which halves them in about a second. */
 #define TICK_MS			200
 #define FADE_SHIFT		3
-#define TICKS_TO_FORGET		128
+#define TICKS_TO_FORGET		256
+#define MAX_DEBT_TICKS		16
 
 /* Costs per page taken, in 1/SCALE, that earn 0, 1/3, 2/3 and all of max_heat */
 #define SCALE			48
@@ -25,17 +30,45 @@ static const u64 knees[NR_BANDS + 1] = {
 	SCALE * RANDOM_COST / 2,
 };
 
+/* Watched pages: so many a tick. Promptness rests on the latest few hundred. */
+#define WATCHED_PER_TICK	128
+#define MIN_JUDGED		(64 * RANDOM_COST)
+#define MAX_JUDGED		(512 * RANDOM_COST)
+#define JUDGED_FADE_SHIFT	6
+#define TICKS_TO_JUDGE		5
+/* The promptness of a memcg whose every page is back within a second */
+#define ALL_PROMPT		1024
+#define RECORD_LIFE_MS		2000
+
 /* Fewer pages than this are too small a sample of a memcg to judge it by. */
 static u64 adaptive_sample(u64 size)
 {
 	return max_t(u64, size / 128, 64);
 }
 
-static u32 adaptive_score(const struct heat_rating *r, const struct heat_params *p)
+/*
+ * Pages that a probe may scan for each tick. A memcg can refault only as fast as its disk
+ * reads, so what a leading one loses beyond that is no sign that it can spare more.
+ */
+static u64 adaptive_quota(const struct heat_rating *r, u64 size)
+{
+	return (adaptive_sample(size) + (r->leading ? 0 : r->taken)) / 4;
+}
+
+static u64 adaptive_contested_cost(const struct heat_rating *r)
 {
 	/* Doubled, so that jitter between evictions and their refaults leaves nothing over. */
-	u64 cost = heat_sub(r->cost, 2 * r->self_evicted * RANDOM_COST);
-	u64 ratio = cost * SCALE / (r->taken + adaptive_sample(r->size));
+	return heat_sub(r->cost, 2 * r->self_evicted * RANDOM_COST);
+}
+
+static u32 adaptive_ceiling(const struct heat_rating *r, const struct heat_params *p)
+{
+	return r->outranked ? p->hot_threshold - 1 : p->max_heat;
+}
+
+static u32 adaptive_score(const struct heat_rating *r, const struct heat_params *p)
+{
+	u64 ratio = adaptive_contested_cost(r) * SCALE / (r->taken + adaptive_sample(r->size));
 	int band;
 
 	for (band = 0; band < NR_BANDS; band++) {
@@ -53,10 +86,37 @@ static void adaptive_fade(u64 *sum)
 	*sum = heat_sub(*sum, (*sum >> FADE_SHIFT) + 1);
 }
 
+static bool adaptive_is_sampled(const struct heat_rating *r)
+{
+	return r->taken >= 2 * adaptive_sample(r->size);
+}
+
+static bool adaptive_is_disproved(const struct heat_rating *r, const struct heat_params *p)
+{
+	return adaptive_is_sampled(r) && adaptive_score(r, p) < p->max_heat / 6;
+}
+
+/* A watched page counts against its memcg bit by bit, over the time that it has to return. */
+static void adaptive_judge(struct heat_rating *r)
+{
+	u32 due = (r->pending_cost + TICKS_TO_JUDGE - 1) / TICKS_TO_JUDGE;
+	u32 kept = min_t(u32, r->judged_cost + due, MAX_JUDGED);
+
+	r->pending_cost -= due;
+	r->judged_cost += due;
+	if (!due)
+		kept = heat_sub(kept, (kept >> JUDGED_FADE_SHIFT) + 1);
+
+	r->demand_cost = kept ? (u64)r->demand_cost * kept / r->judged_cost : 0;
+	r->along_cost = kept ? (u64)r->along_cost * kept / r->judged_cost : 0;
+	r->judged_cost = kept;
+	r->watched = 0;
+}
+
 static void adaptive_tick(struct heat_rating *r, const struct heat_params *p)
 {
 	/* Pages that went unmissed disprove a rating, which then need not wait for decay. */
-	if (r->taken >= 2 * adaptive_sample(r->size)) {
+	if (adaptive_is_sampled(r)) {
 		u32 score = adaptive_score(r, p);
 
 		if (score < r->heat)
@@ -66,7 +126,8 @@ static void adaptive_tick(struct heat_rating *r, const struct heat_params *p)
 	adaptive_fade(&r->cost);
 	adaptive_fade(&r->taken);
 	adaptive_fade(&r->self_evicted);
-	r->scanned = 0;
+	adaptive_judge(r);
+	r->scanned = heat_sub(r->scanned, adaptive_quota(r, r->size));
 }
 
 static void adaptive_age(struct heat_rating *r, const struct heat_params *p, u64 now_ms)
@@ -81,9 +142,17 @@ static void adaptive_age(struct heat_rating *r, const struct heat_params *p, u64
 	r->tick_ms += ticks * TICK_MS;
 	for (ticks = min_t(u64, ticks, TICKS_TO_FORGET); ticks; ticks--) {
 		adaptive_tick(r, p);
-		if (!r->cost && !r->taken && !r->self_evicted)
+		if (!r->cost && !r->taken && !r->self_evicted && !r->judged_cost && !r->scanned)
 			break;
 	}
+}
+
+/* A scan that frees next to nothing has found the pages in use, and need not soon be repeated. */
+static u64 adaptive_effort(const struct heat_visit *visit)
+{
+	u64 effort = max(visit->scanned, visit->planned);
+
+	return visit->reclaimed < visit->scanned / 4 ? effort * MAX_DEBT_TICKS / 2 : effort;
 }
 
 static void adaptive_visit(struct heat_rating *r, const struct heat_params *p,
@@ -94,37 +163,106 @@ static void adaptive_visit(struct heat_rating *r, const struct heat_params *p,
 		r->self_evicted += visit->reclaimed;
 	} else {
 		r->taken += visit->reclaimed;
-		r->scanned += visit->scanned;
+		r->scanned = min(r->scanned + adaptive_effort(visit),
+				 MAX_DEBT_TICKS * adaptive_quota(r, r->size));
+		r->watched += visit->watched;
+		r->pending_cost += visit->watched * RANDOM_COST;
 	}
 }
 
 /* Heat rises at once and falls slowly, so a memcg does not flap at a threshold. */
 static void adaptive_refault(struct heat_rating *r, const struct heat_params *p, u64 now_ms,
-			     u64 pages, bool sequential)
+			     u64 pages, enum heat_refault_kind kind, bool prompt)
 {
+	u32 cost = kind == HEAT_REFAULT_RANDOM ? RANDOM_COST :
+		   kind == HEAT_REFAULT_AROUND ? AROUND_COST : 1;
+	u32 *prompt_cost = kind == HEAT_REFAULT_RANDOM ? &r->demand_cost : &r->along_cost;
 	u32 score;
 
-	r->cost += pages + (sequential ? 0 : RANDOM_COST - 1);
+	r->cost += cost + pages - 1;
+	if (prompt)
+		*prompt_cost = min_t(u32, *prompt_cost + cost, 2 * MAX_JUDGED);
 
-	score = adaptive_score(r, p);
+	score = min(adaptive_score(r, p), adaptive_ceiling(r, p));
 	if (score > r->heat) {
 		r->heat = score;
 		r->decayed_ms = now_ms;
 	}
 }
 
+static u32 adaptive_promptness(const struct heat_rating *r, u32 cost)
+{
+	return min_t(u32, cost * ALL_PROMPT / r->judged_cost, ALL_PROMPT);
+}
+
+static bool record_is_stale(const struct heat_record *record, u64 now_ms)
+{
+	return !record->set_ms || heat_sub(now_ms, record->set_ms) > RECORD_LIFE_MS;
+}
+
+/*
+ * Only the slowest of those who pay are outranked. Were it everyone behind the fastest, one
+ * small and very busy memcg would leave no difference among the rest.
+ */
+static void adaptive_rank(struct heat_rating *r, const struct heat_params *p,
+			  struct heat_peers *peers)
+{
+	struct heat_record *fastest = &peers->fastest, *slowest = &peers->slowest;
+	u32 factor = r->outranked ? 2 : 3, prompt, floor;
+	u64 now_ms = r->tick_ms;
+
+	r->outranked = false;
+	r->leading = false;
+	if (r->judged_cost < MIN_JUDGED)
+		return;
+
+	/* Readahead blurs the measure, so it counts for a memcg and never against its peers. */
+	prompt = adaptive_promptness(r, r->demand_cost);
+	if (r->heat && (prompt >= fastest->value || record_is_stale(fastest, now_ms)) &&
+	    (r->size >= slowest->size / 16 || record_is_stale(slowest, now_ms)))
+		*fastest = (struct heat_record) { now_ms, r->size, prompt };
+
+	/*
+	 * A starved memcg slows down, and would stay outranked for that alone. So it counts as
+	 * no less prompt than half the share of its size that it refaults in a second.
+	 */
+	floor = min_t(u64, adaptive_contested_cost(r) * 5 / (r->size + 1), ALL_PROMPT);
+	prompt = max(adaptive_promptness(r, r->demand_cost + r->along_cost), floor);
+	if (r->heat >= p->warm_threshold && r->pending_cost &&
+	    (prompt <= slowest->value || record_is_stale(slowest, now_ms)))
+		*slowest = (struct heat_record) { now_ms, r->size, prompt };
+
+	if (record_is_stale(fastest, now_ms) || prompt * factor >= fastest->value)
+		r->leading = prompt >= ALL_PROMPT / 64 && !adaptive_is_disproved(r, p);
+	else
+		r->outranked = record_is_stale(slowest, now_ms) ||
+			       prompt <= slowest->value * factor;
+	r->heat = min(r->heat, adaptive_ceiling(r, p));
+}
+
+/* What a memcg loses while it is idle says nothing about how it ranks once it is busy. */
+static u32 adaptive_to_watch(const struct heat_rating *r)
+{
+	return r->heat || r->leading ? heat_sub(WATCHED_PER_TICK, r->watched) : 0;
+}
+
 /*
  * Refaults lag evictions by seconds, so a memcg may be cold only because nothing was taken
  * from it lately. It gets a small probe, which grows for as long as it stays cold.
+ * One that led when it was last measured is never pressed for more.
  */
-static u64 adaptive_allowance(const struct heat_rating *r, u64 size)
+static u64 adaptive_allowance(const struct heat_rating *r, u64 size, bool pressed)
 {
-	return heat_sub((adaptive_sample(size) + r->taken) / 4, r->scanned);
+	if (pressed && !r->leading)
+		return U64_MAX;
+	return heat_sub(adaptive_quota(r, size), r->scanned);
 }
 
 const struct heat_policy heat_policy_adaptive = {
 	.age = adaptive_age,
 	.visit = adaptive_visit,
 	.refault = adaptive_refault,
+	.rank = adaptive_rank,
+	.to_watch = adaptive_to_watch,
 	.allowance = adaptive_allowance,
 };

@@ -92,8 +92,10 @@ void heat_table_add(struct mem_cgroup *memcg)
 
 	entry->id = memcg->css.id;
 	entry->serial_nr = memcg->css.serial_nr;
-	for (nid = 0; nid < nr_node_ids; nid++)
+	for (nid = 0; nid < nr_node_ids; nid++) {
 		spin_lock_init(&entry->nodes[nid].lock);
+		entry->nodes[nid].nid = nid;
+	}
 
 	mutex_lock(&entries_mutex);
 	if (!entry_find(memcg)) {

@@ -12,6 +12,7 @@
 struct heat_node {
 	/* Guards the members down to @retry_at. Nothing allocates or sleeps under it. */
 	spinlock_t lock;
+	int nid;
 	struct heat_rating rating;
 	unsigned long reclaimed[HEAT_NR_LEVELS];
 	unsigned long refaulted;
@@ -19,6 +20,9 @@ struct heat_node {
 	/* Budget spent on it since it last gave a page, and when to try it again regardless */
 	unsigned long futile;
 	unsigned long retry_at;
+
+	/* Its slab gave nothing, and does not count as supply for a while from then. */
+	unsigned long slab_futile_at;
 
 	/* For walks of the tree below this memcg */
 	atomic_long_t slab_debt;

@@ -10,6 +10,7 @@
  */
 #include <linux/log2.h>
 #include <linux/sched/signal.h>
+#include <linux/swap.h>
 
 #include "livepatch/reclaim.h"
 #include "heat.h"
@@ -24,14 +25,24 @@
 #define DEEPEST_PRIORITY	1
 /* A pass this deep shows that the level's easy page cache is running out. */
 #define DIG_PRIORITY		4
+/* About as many dentries, with their names, fill a page. */
+#define OBJECTS_PER_PAGE	12
+/* MGLRU takes a batch of 64 however few pages are asked for, which would drain the small. */
+#define MIN_VISIT		8
 #define MIN_STAGE_BUDGET	4096UL
 
 static const enum heat_level stage_level[HEAT_NR_STAGES] = {
-	[HEAT_STAGE_METERED] = HEAT_COLD,
 	[HEAT_STAGE_COLD] = HEAT_COLD,
+	[HEAT_STAGE_COLD_PRESSED] = HEAT_COLD,
 	[HEAT_STAGE_WARM] = HEAT_WARM,
+	[HEAT_STAGE_WARM_PRESSED] = HEAT_WARM,
 	[HEAT_STAGE_HOT] = HEAT_HOT,
 };
+
+static bool stage_presses(enum heat_stage stage)
+{
+	return stage == HEAT_STAGE_COLD_PRESSED || stage == HEAT_STAGE_WARM_PRESSED;
+}
 
 static struct heat_node *walk_node(struct heat_walk *walk, struct mem_cgroup *memcg)
 {
@@ -52,6 +63,19 @@ static bool in_tree(struct mem_cgroup *memcg, struct mem_cgroup *root)
 	while (memcg && memcg != root)
 		memcg = parent_mem_cgroup(memcg);
 	return memcg;
+}
+
+/*
+ * kswapd may need far less than its goal, and finds out only between visits. So a visit is
+ * small at first, and then no larger than what each victim has been scanned for so far.
+ */
+static unsigned long visit_limit(const struct heat_walk *walk)
+{
+	unsigned long each = (walk->stage_budget - walk->budget) / max(walk->pass_turns, 1U);
+
+	if (!current_is_kswapd())
+		return ULONG_MAX;
+	return max3(each, walk->request->goal / 8, SWAP_CLUSTER_MAX);
 }
 
 /* Resumes behind the stage's latest victim, whichever task chose it. */
@@ -78,6 +102,8 @@ static void pass_begin(struct heat_walk *walk, int priority)
 	walk->priority = priority;
 	walk->largest = 0;
 	walk->pass_budget = walk->budget;
+	walk->visit_limit = visit_limit(walk);
+	walk->pass_turns = 0;
 }
 
 static struct mem_cgroup *pass_next(struct heat_walk *walk)
@@ -106,16 +132,38 @@ static struct mem_cgroup *pass_next(struct heat_walk *walk)
 	return walk->position;
 }
 
+/*
+ * Where all the memory is hot, kswapd would raise its depth round by round, from visits of a
+ * few pages on. Going to a useful depth at once saves those rounds.
+ */
+static int stock_priority(const struct heat_walk *walk)
+{
+	const struct reclaim_request *request = walk->request;
+	unsigned long share;
+
+	if (!current_is_kswapd() || request->optional || !walk->levels_seen ||
+	    walk->largest_ever >= request->goal / 2)
+		return request->priority;
+
+	share = request->tree_pages / (request->goal / 4 + 1);
+	return min(request->priority, max_t(int, ilog2(share | 1), DEF_PRIORITY / 2));
+}
+
 static void stage_begin(struct heat_walk *walk, enum heat_stage stage)
 {
-	if (stage == HEAT_STAGE_COLD && !walk->held_back)
+	if (stage_presses(stage) && !walk->held_back)
 		stage++;
-	if (stage == HEAT_STAGE_WARM && walk->request->optional)
-		stage++;
+	if (stage == HEAT_STAGE_WARM &&
+	    (walk->request->optional || !(walk->levels_seen & BIT(HEAT_WARM))))
+		stage = HEAT_STAGE_STOCK;
 	if (stage == HEAT_STAGE_HOT && !walk->spared_low)
 		stage++;
 
+	if (stage == HEAT_STAGE_STOCK)
+		walk->stock_priority = stock_priority(walk);
+
 	walk->stage = stage;
+	walk->held_back = false;
 	walk->budget = walk->stage_budget;
 	if (stage < HEAT_NR_STAGES)
 		pass_begin(walk, walk->request->priority);
@@ -132,8 +180,8 @@ static void pass_finished(struct heat_walk *walk)
 		return;
 	}
 
-	/* Leave out the passes too shallow to reach a single page. */
-	priority = min(priority, ilog2(walk->largest));
+	/* Leave out the passes too shallow for a single visit. */
+	priority = min(priority, ilog2(walk->largest / MIN_VISIT | 1));
 	pass_begin(walk, max(priority, DEEPEST_PRIORITY));
 }
 
@@ -153,7 +201,7 @@ static bool plan_stock_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 
 	walk->turn = (struct heat_turn) {
 		.memcg = memcg,
-		.priority = request->priority,
+		.priority = walk->stock_priority,
 		.stock = true,
 	};
 	return true;
@@ -163,27 +211,33 @@ static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 {
 	const struct reclaim_request *request = walk->request;
 	struct heat_node *node = walk_node(walk, memcg);
+	enum heat_level level = heat_level(node);
 	bool dig = walk->priority <= DIG_PRIORITY;
 	bool online = mem_cgroup_online(memcg);
 	struct reclaim_supply supply;
-	unsigned long limit, size, pages;
+	unsigned long limit, size, pages, slab = 0;
 	int priority = walk->priority;
 
-	if (heat_level(node) != stage_level[walk->stage])
+	walk->levels_seen |= BIT(level);
+	if (level != stage_level[walk->stage])
 		return false;
 
-	limit = min(reclaim_unprotected_pages(request, memcg), walk->budget / 2 + 1);
+	limit = min3(reclaim_unprotected_pages(request, memcg), walk->budget / 2 + 1,
+		     walk->visit_limit);
 	if (!limit)
 		return false;
 
 	reclaim_supply(request, memcg, &supply);
-	size = supply.file + supply.anon;
+	if (walk->untold < request->goal)
+		slab = heat_slab_supply(request, memcg, node, supply.file + supply.anon);
+	size = supply.file + supply.anon + slab;
 	if (!size || heat_is_barren(node, size, walk->stage_budget / 2))
 		return false;
 
-	pages = dig || !supply.anon_spared ? size : supply.file;
-	if (walk->stage == HEAT_STAGE_METERED && online) {
-		unsigned long allowance = heat_allowance(node, size);
+	walk->largest_ever = max(walk->largest_ever, size);
+	pages = dig || !supply.anon_spared ? size : size - supply.anon;
+	if (walk->stage != HEAT_STAGE_HOT && online) {
+		unsigned long allowance = heat_allowance(node, size, stage_presses(walk->stage));
 
 		walk->held_back |= allowance <= pages >> priority;
 		if (!allowance)
@@ -191,6 +245,8 @@ static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 		limit = min(limit, allowance);
 	}
 	walk->largest = max(walk->largest, size);
+	if (online && !dig && pages >> priority < MIN_VISIT)
+		return false;
 
 	while (priority < DEF_PRIORITY && pages >> priority > limit)
 		priority++;
@@ -200,11 +256,13 @@ static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 		return false;
 
 	walk->budget = heat_sub(walk->budget, pages);
+	walk->pass_turns++;
 	walk->turn = (struct heat_turn) {
 		.memcg = memcg,
 		.priority = priority,
 		.dig = dig,
 		.anon_only = dig && supply.file < supply.anon / 16,
+		.slab = slab >> priority,
 		.budget = pages,
 		.size = size,
 	};
@@ -213,7 +271,7 @@ static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 
 void heat_walk_begin(struct heat_walk *walk, const struct reclaim_request *request)
 {
-	unsigned long stock_pass = reclaim_tree_pages(request) >> request->priority;
+	unsigned long stock_pass = request->tree_pages >> request->priority;
 
 	heat_walk_end(walk);
 	walk->request = request;
@@ -222,7 +280,7 @@ void heat_walk_begin(struct heat_walk *walk, const struct reclaim_request *reque
 	walk->stage_budget = max3(4 * stock_pass, 16 * request->goal, MIN_STAGE_BUDGET);
 
 	heat_stat_add(HEAT_STAT_HEAT_WALKS, 1);
-	stage_begin(walk, HEAT_STAGE_METERED);
+	stage_begin(walk, HEAT_STAGE_COLD);
 }
 
 /*
@@ -248,7 +306,8 @@ struct mem_cgroup *heat_walk_next(struct heat_walk *walk)
 			pass_finished(walk);
 		} else if (walk->stage == HEAT_STAGE_STOCK ? plan_stock_turn(walk, memcg) :
 							     plan_heat_turn(walk, memcg)) {
-			if (walk->home)
+			/* Scraps get a turn in every pass, and would pin the cursor. */
+			if (walk->home && (walk->turn.stock || walk->turn.budget >= MIN_VISIT))
 				WRITE_ONCE(walk->home->cursor[walk->stage], memcg->css.id);
 			return memcg;
 		}
@@ -269,6 +328,32 @@ void heat_walk_visited(struct heat_walk *walk, unsigned long scanned, unsigned l
 	if (!reclaimed)
 		heat_note_futile(walk_node(walk, turn->memcg), turn->budget, turn->size);
 	heat_slab_defer(walk->home, scanned);
+}
+
+/*
+ * Most objects are freed by RCU, and their pages come free only after a grace period. Unless
+ * it is told of them, kswapd spends that time on the hot. Returns how many it was told of.
+ */
+unsigned long heat_walk_shrank_slab(struct heat_walk *walk, unsigned long objects,
+				    unsigned long pages)
+{
+	struct heat_node *node = walk_node(walk, walk->turn.memcg);
+	unsigned long expected = heat_sub(min(walk->turn.slab, objects / OBJECTS_PER_PAGE), pages);
+
+	if (expected || pages)
+		heat_note_fruitful(node);
+	else if (!objects)
+		heat_slab_note_futile(node, walk->turn.slab);
+
+	walk->reclaimed += pages;
+	if (!current_is_kswapd()) {
+		walk->untold += expected + (mem_cgroup_is_root(walk->request->root) ? 0 : pages);
+		return 0;
+	}
+
+	walk->reclaimed += expected;
+	reclaim_expect(walk->request, expected);
+	return expected;
 }
 
 /* Leaves out what remains of the stages before the stock pass. */

@@ -10,10 +10,11 @@ struct reclaim_request;
 /* A walk goes through these in order, and ends as soon as its goal is met. */
 enum heat_stage {
 	/* The cold, each within its allowance */
-	HEAT_STAGE_METERED,
-	/* The cold, if an allowance held any of them back */
 	HEAT_STAGE_COLD,
+	/* The cold, if an allowance held any of them back */
+	HEAT_STAGE_COLD_PRESSED,
 	HEAT_STAGE_WARM,
+	HEAT_STAGE_WARM_PRESSED,
 	/* Everyone, once, with the stock budget */
 	HEAT_STAGE_STOCK,
 	/* The hot, if the kernel's next step would be to break memory.low */
@@ -28,6 +29,7 @@ enum heat_stage {
  * @dig: scan the lists that the kernel would spare for the node as a whole, too
  * @anon_only: scan no page cache, as the victim has next to none
  * @stock: a visit as the kernel would make it, slab included
+ * @slab: if not 0, the victim's slab is scanned as deep as its lists, for so many pages
  * @budget: pages that the visit is expected to scan
  * @size: pages that the victim seems able to give
  */
@@ -37,6 +39,7 @@ struct heat_turn {
 	bool dig;
 	bool anon_only;
 	bool stock;
+	unsigned long slab;
 	unsigned long budget;
 	unsigned long size;
 };
@@ -48,7 +51,13 @@ struct heat_walk {
 	struct heat_turn turn;
 	bool visited;
 	unsigned long reclaimed;
+	/* Slab pages that will come free, and that the kernel has not been told of */
+	unsigned long untold;
 	unsigned long stage_budget;
+	int stock_priority;
+	/* What the passes so far have found: memcgs of which levels, and the largest victim */
+	unsigned int levels_seen;
+	unsigned long largest_ever;
 
 	enum heat_stage stage;
 	unsigned long budget;
@@ -62,11 +71,15 @@ struct heat_walk {
 	int priority;
 	unsigned long largest;
 	unsigned long pass_budget;
+	unsigned long visit_limit;
+	unsigned int pass_turns;
 };
 
 void heat_walk_begin(struct heat_walk *walk, const struct reclaim_request *request);
 struct mem_cgroup *heat_walk_next(struct heat_walk *walk);
 void heat_walk_visited(struct heat_walk *walk, unsigned long scanned, unsigned long reclaimed);
+unsigned long heat_walk_shrank_slab(struct heat_walk *walk, unsigned long objects,
+				    unsigned long pages);
 void heat_walk_give_up(struct heat_walk *walk);
 void heat_walk_end(struct heat_walk *walk);
 

@@ -118,8 +118,9 @@ def _set_up(case: Case) -> list[str]:
     scenario = case.scenario
     lines = [] if scenario.swap else ["swapoff /dev/zram0"]
     # The preparation may have made some.
+    mkdir = "mkdir -p" if scenario.preparation else "mkdir"
     for cgroup in _with_ancestors(scenario.tenants):
-        lines += [f"mkdir{' -p' if scenario.preparation else ''} {cgroup}", f"echo +memory >{cgroup}/../cgroup.subtree_control"]
+        lines += [f"{mkdir} {cgroup}", f"echo +memory >{cgroup}/../cgroup.subtree_control"]
     lines += [f"echo {value} >{file}" for file, value in scenario.limits.items()]
 
     if case.contender == "oracle":

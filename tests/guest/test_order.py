@@ -49,12 +49,15 @@ def test_scope_global_leaves_a_parents_limit_to_stock(system):
     assert probe(system)
 
 
-def test_equally_cold_cgroups_lose_alike(system):
+def test_equally_cold_cgroups_lose_alike_even_behind_a_dead_one(system):
+    # ext4 pins a few pages in it.
+    tenant(system, "dead", "cold", 1)
+    system.run(f"rm /mnt/dead; rmdir {CGROUPS}/dead")
     names = [f"cold{i}" for i in range(4)]
     for name in names:
         tenant(system, name, "cold", 30)
     lost = Squeeze(system, names).until(60)
-    assert min(lost.values()) > 0.5 * max(lost.values())
+    assert min(lost.values()) > 0.65 * max(lost.values())
 
 
 def test_idle_anonymous_memory_is_swapped_before_hot_cache_goes(system):

@@ -1,14 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Slab is shrunk about as hard as on a stock kernel, whatever the heat."""
+"""Slab is shrunk about as hard as on a stock kernel, unless a cold cgroup is made of it."""
 
 import re
 
-from ..harness.system import PAGES_PER_MB
-from .scene import fill, tenant
+from ..harness.system import CGROUPS, PAGES_PER_MB
+from .scene import Squeeze, fill, tenant
 
 EVENT = "/sys/kernel/debug/tracing/events/vmscan/mm_shrink_slab_start"
 # The walk skips the one and visits the other again and again. Size tells them apart in a trace.
 DENTRIES = {"hot": 12000, "cold": 4000}
+
+
+def update_statistics(system):
+    """The kernel would within two seconds."""
+    system.run(f"cat {CGROUPS}/*/memory.stat >/dev/null")
 
 
 def pressure_beside_a_stream(system):
@@ -16,6 +21,7 @@ def pressure_beside_a_stream(system):
     for name, count in DENTRIES.items():
         tenant(system, name, name, 4)
         fill(system, name, count // PAGES_PER_MB, f"-a lookup -o {count}")
+    update_statistics(system)
     system.cgroup("stream")
     system.run(f"echo 'cache_items > 2000' >{EVENT}/filter; echo 1 >{EVENT}/enable")
     fill(system, "stream", 330)
@@ -38,3 +44,12 @@ def test_slab_pressure_is_neither_multiplied_nor_starved(system, lru):
     assert min(stock.values()) > 1
     for name, share in pressure_beside_a_stream(system).items():
         assert stock[name] / 2 < share < stock[name] * 2
+
+
+def test_a_cold_cgroup_that_is_all_slab_pays_before_hot_cache(system):
+    tenant(system, "hot", "hot", 60)
+    system.cgroup("dentries")
+    fill(system, "dentries", 400, "-a lookup")
+    update_statistics(system)
+    lost = Squeeze(system, ["hot", "dentries"]).until(16)
+    assert lost["hot"] < lost["dentries"] / 3

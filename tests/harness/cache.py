@@ -101,7 +101,9 @@ def unpack(packages: list[str], folder: Path) -> None:
 def unpacked_with_dependencies(packages: tuple[str, ...]) -> Path:
     """A root in which these packages' programs run. No maintainer script has touched it."""
     nothing_installed = ["-o", "Dir::State::status=/dev/null", "-o", "Dir::Cache::pkgcache="]
-    plan = host("apt-get", "install", "-s", "--no-install-recommends", *nothing_installed, *packages)
+    plan = host(
+        "apt-get", "install", "-s", "--no-install-recommends", *nothing_installed, *packages
+    )
     versions = sorted(map("=".join, re.findall(r"^Inst (\S+) \((\S+)", plan, re.MULTILINE)))
     folder = CACHE / f"{packages[0]}_{digest(versions)}"
     with made_once(folder) as missing:

@@ -164,7 +164,9 @@ class Guest:
     def save(self, folder: Path) -> None:
         """Stops the guest for good. Any number of others can go on from where it was."""
         target = f"exec:cat >{shlex.quote(str(folder / 'memory'))}"
-        self._monitor.sendall(f'migrate_set_parameter max-bandwidth 10G\nmigrate "{target}"\n'.encode())
+        self._monitor.sendall(
+            f'migrate_set_parameter max-bandwidth 10G\nmigrate "{target}"\n'.encode()
+        )
         self._ask_monitor("info migrate", until="status: completed")
         shutil.move(self._folder / "disk", folder)
 

@@ -11,6 +11,7 @@ from ..harness.cache import PROJECT, host
 SEEDS = range(40)
 DEFAULTS = ("p", 4, 8, 12, 1000, 1)
 FROZEN = ("p", 4, 8, 12, 2**32 - 1, 1)
+RANDOM, SEQUENTIAL, AROUND = range(3)
 pytestmark = pytest.mark.xdist_group("policies")
 
 
@@ -34,8 +35,8 @@ def visit(now, reclaimed, size=20000, scanned=None, activations=0, own=0, root=0
     return ("v", now, scanned, reclaimed, size, activations, own, root)
 
 
-def refaults(now, count, sequential=0):
-    return ("r", now, 1, sequential, count)
+def refaults(now, count, kind=RANDOM, prompt=0):
+    return ("r", now, 1, kind, count, prompt)
 
 
 def magnitude(rng, bits):
@@ -49,11 +50,12 @@ def random_history(rng, root=0):
         scanned = magnitude(rng, rng.choice([4, 32]))
         activations += rng.choice([0, magnitude(rng, 8)])
         own, size = int(rng.random() < 0.1), magnitude(rng, 34)
+        counts = magnitude(rng, 8), magnitude(rng, 8)
         yield rng.choice(
             [
                 ("l", now),
                 visit(now, rng.randint(0, scanned), size, scanned, activations, own, root),
-                ("r", now, 1 << rng.randint(0, 9), rng.randint(0, 1), magnitude(rng, 8)),
+                ("r", now, 1 << rng.randint(0, 9), rng.randrange(3), *sorted(counts, reverse=True)),
             ]
         )
 
@@ -63,11 +65,11 @@ def random_tunables(rng):
     return ("p", 1, top, top, 1 + magnitude(rng, 31), 1 + magnitude(rng, 31))
 
 
-def steady(pages, refaulting, start=0, seconds=10, size=20000, sequential=0, own=0):
+def steady(pages, refaulting, start=0, seconds=10, size=20000, kind=RANDOM, own=0):
     """Ten times a second, pages are taken and a fraction of as many come back."""
     for now in range(start, start + seconds * 1000, 100):
         yield visit(now, pages, size, own=own)
-        yield refaults(now, round(pages * refaulting), sequential)
+        yield refaults(now, round(pages * refaulting), kind)
 
 
 @pytest.mark.parametrize("policy", ["adaptive", "rfc"])
@@ -136,9 +138,14 @@ def test_adaptive_rates_by_the_share_of_pages_that_are_missed_at_any_scale(play)
 
 def test_adaptive_keeps_a_loop_over_a_large_file_cold(play):
     for rng in map(random.Random, SEEDS):
-        assert (
-            max(play("adaptive", [DEFAULTS, *steady(rng.randint(32, 5000), 1, sequential=1)])) < 4
-        )
+        events = [DEFAULTS, *steady(rng.randint(32, 5000), 1, kind=SEQUENTIAL)]
+        assert max(play("adaptive", events)) < 4
+
+
+def test_adaptive_does_not_take_the_read_around_of_random_faults_for_a_stream(play):
+    for rng in map(random.Random, SEEDS):
+        events = [DEFAULTS, *steady(rng.randint(200, 5000), 1, kind=AROUND)]
+        assert play("adaptive", events)[-1] >= 8
 
 
 def test_adaptive_gives_nothing_for_refaults_that_an_own_limit_caused(play):
@@ -164,3 +171,48 @@ def test_adaptive_probes_gently_at_first_and_ever_harder_while_nothing_is_missed
         assert 0 < allowances[0] < size / 100
         assert allowances == sorted(allowances) and allowances[-1] > 4 * allowances[0]
         assert play("adaptive", events, column=1)[-1] < allowances[-1] / 2
+
+
+def rivals(play, tenants, column=0):
+    """Each (promptness, size) loses 64 pages ten times a second, and misses them all."""
+    events = [DEFAULTS]
+    for now in range(100, 8000, 100):
+        for i, (promptness, size) in enumerate(tenants):
+            events += [("m", i), visit(now, 64, size)]
+            events += [refaults(now, 64, prompt=round(64 * promptness))]
+    return play("adaptive", events, column)[-3 * len(tenants) :][2::3]
+
+
+def test_adaptive_keeps_a_memcg_warm_that_wants_its_pages_back_much_later_than_its_peer(play):
+    for rng in map(random.Random, SEEDS):
+        fast = rng.uniform(0.25, 1)
+        tenants = [(fast, 20000), (fast / rng.uniform(4, 8), 20000)]
+        assert rivals(play, tenants) == [12, 7]
+        assert rivals(play, tenants, column=2) == [0, 1], "only the slower may be pressed"
+
+
+def test_adaptive_outranks_nobody_among_the_alike_however_slow(play):
+    for rng in map(random.Random, SEEDS):
+        slow = rng.uniform(0.05, 0.5)
+        assert min(rivals(play, [(slow * rng.uniform(1, 2), 20000) for _ in range(6)])) == 12
+
+
+def test_adaptive_lets_no_tiny_busy_memcg_outrank_the_alike(play):
+    assert rivals(play, [(0.1, 20000), (0.1, 20000), (1, 200)]) == [12, 12, 12]
+
+
+def test_adaptive_outranks_only_the_slowest_of_three_classes(play):
+    assert rivals(play, [(1, 50000), (0.2, 50000), (0.03, 50000)]) == [12, 12, 7]
+
+
+def test_adaptive_stops_outranking_a_memcg_that_is_starved(play):
+    assert rivals(play, [(0.5, 20000), (0.05, 1000)]) == [12, 12]
+
+
+def test_adaptive_waits_longer_to_probe_again_where_it_found_the_pages_in_use(play):
+    def wait_ms(reclaimed):
+        events = [DEFAULTS, visit(0, reclaimed, scanned=64)]
+        looks = [("l", now) for now in range(200, 5000, 200)]
+        return 200 * play("adaptive", events + looks, column=1)[2:].count(0)
+
+    assert wait_ms(64) < 500 < 2000 < wait_ms(0) < 4000

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Busy tenants against each other. These depend on rates, so the clock counts instructions."""
+
+import pytest
+
+from ..harness.system import CGROUPS, DEFAULTS, PAGES_PER_MB
+from .scene import tenant
+
+pytestmark = pytest.mark.machine(icount=True, arguments="mitigations=off init_on_alloc=0")
+
+
+def play(system, tenants, script):
+    """In one piece, as the guest does not wait for the host. Returns the numbers it prints."""
+    lines = [f"cd {CGROUPS}", *(f"mkdir {name}" for name in tenants)]
+    lines += ["count() { awk -v key=^$2 '$1 ~ key { n += $2 } END { print n }' $1/memory.stat; }"]
+    for i, (name, command) in enumerate(tenants.items()):
+        lines += [f"tenant {command} -g {name} -f /dev/nullb0 -o {i * 50000}"]
+    output = system.run("\n".join([*lines, script, "killall -q -9 tenant || true"]), timeout=900)
+    return [int(word) for word in output.split()]
+
+
+@pytest.mark.parametrize("access", ["read", "anon"])
+def test_a_slow_random_reader_pays_before_a_busy_one(system, access):
+    system.set(decay_interval_ms=DEFAULTS["decay_interval_ms"])
+    tenants = {
+        "slow": f"serve -a {access} -s 200 -p 10000",
+        "busy": f"serve -a {access} -s 100 -p 4000",
+    }
+    steals = "count slow pgsteal$; count busy pgsteal$"
+    slow0, busy0, slow1, busy1 = play(system, tenants, f"sleep 7; {steals}; sleep 3; {steals}")
+    assert slow1 - slow0 > 20 * (busy1 - busy0)
+
+
+def test_a_drained_cgroup_keeps_the_shadow_entries_that_show_its_refaults(system):
+    tenant(system, "established", "hot", 50)
+    system.cgroup("hog", swap_max=0)
+    # Enough for the kernel to bother: it leaves the shadows of 64 MB alone.
+    read = "tenant fill -g drained -f /dev/nullb0 -s 120"
+    script = f"""
+        mkdir drained; {read}
+        count drained file$
+        free=$(awk '/MemFree/ {{ print int($2 / 1024) }}' /proc/meminfo)
+        tenant hold -g hog -a anon -s $((free + 120))
+        count drained file$
+        tenant hold -g hog -a anon -s 24
+        killall -9 tenant; {read}"""
+    before, after = play(system, {}, script)
+    assert after < before / 16
+    assert system.row("drained").refaulted_pages > 110 * PAGES_PER_MB
