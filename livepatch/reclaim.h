@@ -17,7 +17,8 @@ struct scan_control;
  * @tree_pages: about how many pages of the tree it could take
  * @priority: stock reclaim would scan 1 / 2^@priority of each memcg
  * @memcg_lru: the walk stands in for MGLRU's memcg LRU, not for the tree walk
- * @optional: no memory is short, and nothing escalates if the walk finds no page
+ * @boost: no memory is short; kswapd is fighting fragmentation
+ * @optional: a @boost from which nothing escalates if the walk finds no page
  * @may_shrink: it may enter file systems, without which the largest shrinkers refuse
  */
 struct reclaim_request {
@@ -29,6 +30,7 @@ struct reclaim_request {
 	unsigned long tree_pages;
 	int priority;
 	bool memcg_lru;
+	bool boost;
 	bool optional;
 	bool may_shrink;
 };

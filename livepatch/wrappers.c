@@ -109,7 +109,8 @@ static bool walk_start(struct heat_context *context, bool memcg_lru)
 	 * kswapd forgoes swap only on a balanced node, to work off a watermark boost. It stops
 	 * at the first empty walk, and counts that as a failure only if it has no page at all.
 	 */
-	request->optional = current_is_kswapd() && !sc->may_swap && sc->nr_reclaimed;
+	request->boost = current_is_kswapd() && !sc->may_swap;
+	request->optional = request->boost && sc->nr_reclaimed;
 	heat_walk_begin(&context->walk, request);
 	return true;
 }

@@ -134,14 +134,15 @@ static struct mem_cgroup *pass_next(struct heat_walk *walk)
 
 /*
  * Where all the memory is hot, kswapd would raise its depth round by round, from visits of a
- * few pages on. Going to a useful depth at once saves those rounds.
+ * few pages on. Going to a useful depth at once saves those rounds. A boost does not swap,
+ * so what it finds is no sign that all is hot.
  */
 static int stock_priority(const struct heat_walk *walk)
 {
 	const struct reclaim_request *request = walk->request;
 	unsigned long share;
 
-	if (!current_is_kswapd() || request->optional || !walk->levels_seen ||
+	if (!current_is_kswapd() || request->boost || !walk->levels_seen ||
 	    walk->largest_ever >= request->goal / 2)
 		return request->priority;
 

@@ -4,7 +4,6 @@
 import pytest
 
 from ..harness.system import CGROUPS, DEFAULTS, PAGES_PER_MB
-from .scene import tenant
 
 pytestmark = pytest.mark.machine(icount=True, arguments="mitigations=off init_on_alloc=0")
 
@@ -32,18 +31,18 @@ def test_a_slow_random_reader_pays_before_a_busy_one(system, access):
 
 
 def test_a_drained_cgroup_keeps_the_shadow_entries_that_show_its_refaults(system):
-    tenant(system, "established", "hot", 50)
     system.cgroup("hog", swap_max=0)
     # Enough for the kernel to bother: it leaves the shadows of 64 MB alone.
     read = "tenant fill -g drained -f /dev/nullb0 -s 120"
     script = f"""
-        mkdir drained; {read}
+        mkdir drained stream; {read}
         count drained file$
         free=$(awk '/MemFree/ {{ print int($2 / 1024) }}' /proc/meminfo)
-        tenant hold -g hog -a anon -s $((free + 120))
+        tenant fill -g hog -a anon -s $((free + 90))
+        tenant fill -g stream -f /mnt/stream -s 600; rm /mnt/stream
         count drained file$
-        tenant hold -g hog -a anon -s 24
-        killall -9 tenant; {read}"""
+        tenant fill -g stream -f /mnt/stream -s 300; rm /mnt/stream
+        {read}"""
     before, after = play(system, {}, script)
-    assert after < before / 16
-    assert system.row("drained").refaulted_pages > 110 * PAGES_PER_MB
+    assert after < before / 10
+    assert system.row("drained").refaulted_pages > 100 * PAGES_PER_MB
