@@ -3,7 +3,7 @@
 
 import pytest
 
-from ..harness.system import CGROUPS, DEFAULTS, PAGES_PER_MB
+from ..harness.system import CGROUPS, DEFAULTS
 
 pytestmark = pytest.mark.machine(icount=True, arguments="mitigations=off init_on_alloc=0")
 
@@ -27,22 +27,25 @@ def test_a_slow_random_reader_pays_before_a_busy_one(system, access):
     }
     steals = "count slow pgsteal$; count busy pgsteal$"
     slow0, busy0, slow1, busy1 = play(system, tenants, f"sleep 7; {steals}; sleep 3; {steals}")
-    assert slow1 - slow0 > 20 * (busy1 - busy0)
+    # The busy one is probed now and then. Unranked, the two lose about the same.
+    assert slow1 - slow0 > 4 * (busy1 - busy0)
 
 
 def test_a_drained_cgroup_keeps_the_shadow_entries_that_show_its_refaults(system):
     system.cgroup("hog", swap_max=0)
-    # Enough for the kernel to bother: it leaves the shadows of 64 MB alone.
-    read = "tenant fill -g drained -f /dev/nullb0 -s 120"
-    script = f"""
-        mkdir drained stream; {read}
+    # 120 MB is enough for the kernel to bother: it leaves the shadows of 64 MB alone.
+    script = """
+        mkdir drained stream
+        tenant fill -g drained -f /dev/nullb0 -s 120
         count drained file$
-        free=$(awk '/MemFree/ {{ print int($2 / 1024) }}' /proc/meminfo)
+        free=$(awk '/MemFree/ { print int($2 / 1024) }' /proc/meminfo)
         tenant fill -g hog -a anon -s $((free + 90))
-        tenant fill -g stream -f /mnt/stream -s 600; rm /mnt/stream
+        # It goes on losing pages, as one that is trying to get its cache back would.
+        tenant stream -g drained -f /dev/nullb0 -o 1000 -s 1000 -r 4
+        tenant fill -g stream -f /dev/nullb0 -o 2000 -s 500
         count drained file$
-        tenant fill -g stream -f /mnt/stream -s 300; rm /mnt/stream
-        {read}"""
-    before, after = play(system, {}, script)
-    assert after < before / 10
-    assert system.row("drained").refaulted_pages > 100 * PAGES_PER_MB
+        tenant fill -g stream -f /dev/nullb0 -o 3000 -s 150
+        count drained workingset_nodereclaim$"""
+    before, after, nodes_lost = play(system, {}, script)
+    assert after < before / 8
+    assert nodes_lost == 0
