@@ -41,6 +41,8 @@ def plan(wanted: argparse.Namespace) -> list[Case]:
             continue
         scenario = scenarios.get(name, seed)
         usual = CONTENDERS if baseline and kernel == "6.12" else EVERYWHERE
+        # The RFC's own test
+        usual = [*usual, "rfc"] if name == "node_alike" else usual
         cases += [
             Case(scenario, contender, lru, kernel, seed)
             for contender in wanted.contender or usual
