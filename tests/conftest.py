@@ -5,7 +5,7 @@ import pytest
 
 from .harness import kernels
 from .harness.qemu import Guest, Machine
-from .harness.system import LRUS, SYSFS, System
+from .harness.system import LRUS, SYSFS, TABLE, System
 
 
 def pytest_addoption(parser):
@@ -18,6 +18,8 @@ def pytest_generate_tests(metafunc):
     names = metafunc.config.getoption("kernels").split(",")
     if metafunc.definition.get_closest_marker("stock_kernels"):
         names = [name for name in names if name in kernels.STOCK]
+    if only := metafunc.definition.get_closest_marker("only_on"):
+        names = [name for name in names if name in only.args]
     if "lru" in metafunc.fixturenames:
         lrus = ["mglru"] if metafunc.definition.get_closest_marker("one_lru") else LRUS
         cases = [
@@ -73,7 +75,7 @@ def kernel(kernel_name):
 
 @pytest.fixture
 def guest_system(slot, kernel, lru, request):
-    files = {"/other_patch.ko": kernels.helper_module(kernel, "other_patch")}
+    files = {f"/{n}.ko": kernels.helper_module(kernel, n) for n in ("other_patch", "obstacle")}
     system = slot.boot(Machine(kernel.name, files=files, **machine_fields(request.node)))
     system.use_lru(lru)
     yield system
@@ -100,10 +102,22 @@ def system(guest_system):
     return guest_system
 
 
+@pytest.fixture
+def faulty(stock, kernel):
+    """A guest with the build that has bad policies and injected faults."""
+    stock.guest.put("/mnt/testing.ko", kernels.module(kernel, testing=True))
+    stock.load(file="/mnt/testing.ko")
+    stock.run("rm /mnt/testing.ko")
+    stock.freeze_heat()
+    yield stock
+    if stock.guest.alive:
+        stock.unload()
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
     report = (yield).get_result()
     system = getattr(item, "funcargs", {}).get("guest_system")
     if report.failed and system and system.guest.alive:
-        table = system.guest.attempt("cat /sys/kernel/debug/memcg_heat/cgroups")[1]
+        table = system.guest.attempt(f"grep -v ' 0 cold 0 0 0 0 0 ' {TABLE}")[1]
         report.sections += [("cgroups", table), ("console", system.guest.console()[-5000:])]

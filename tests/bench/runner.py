@@ -153,7 +153,7 @@ def script(case: Case) -> str:
     scenario = case.scenario
     names = [tenant.name for tenant in scenario.tenants]
     light = ["/proc/uptime", *(f"{CGROUPS}/{name}/memory.current" for name in names)]
-    light += [TABLE] if case.contender in POLICIES else []
+    light += [TABLE] if case.contender in POLICIES and scenario.with_table else []
     full = [*light, "/proc/vmstat", "/proc/zoneinfo", "/proc/pressure/memory"]
     full += [*disks(scenario), f"{STOPWATCH}/reclaim_ns", f"{STOPWATCH}/busy_ns"]
     full += [f"{CGROUPS}/{name}/memory.stat" for name in names]

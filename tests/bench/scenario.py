@@ -50,6 +50,8 @@ class Scenario:
     # Debian packages that /mnt holds, and shell that readies them, once for all runs
     packages: tuple[str, ...] = ()
     preparation: str = ""
+    # False where reading the table of cgroups each second would be much of the load
+    with_table: bool = True
 
     @property
     def swaps_roles(self) -> bool:

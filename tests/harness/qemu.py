@@ -15,7 +15,8 @@ from pathlib import Path
 from . import initramfs, kernels
 from .cache import host
 
-LIFETIME_S = 3600
+# KASAN's shadow and lockdep's tables
+DEBUG_EXTRA_MB = 128
 REPLY = re.compile(rb"\x1e(\d+)\n$")
 KERNEL_ARGUMENTS = [
     "console=ttyS0",
@@ -54,6 +55,7 @@ class Machine:
     with_module: bool = True
     # What /mnt holds at the start
     disk_tree: Path | None = None
+    lifetime_s: int = field(default=3600, repr=False)
 
     def contents(self) -> dict[str, Path]:
         kernel = kernels.get(self.kernel)
@@ -86,10 +88,9 @@ def _resume(saved: Path, folder: Path) -> list[str]:
 def command_line(machine: Machine, folder: Path, saved: Path | None = None) -> list[str]:
     """Prepares the guest's files in `folder`. The caller adds the console."""
     kernel = kernels.get(machine.kernel)
-    # KASAN's shadow and lockdep's tables
-    memory_mb = machine.memory_mb + (128 if kernel.name == "debug" else 0)
+    memory_mb = machine.memory_mb + (DEBUG_EXTRA_MB if kernel.name == "debug" else 0)
 
-    command = ["timeout", "--foreground", str(LIFETIME_S), "qemu-system-x86_64"]
+    command = ["timeout", "--foreground", str(machine.lifetime_s), "qemu-system-x86_64"]
     command += ["-machine", "q35", "-nodefaults", "-no-reboot", "-display", "none"]
     command += accelerator(machine)
     command += ["-m", str(memory_mb), "-smp", f"{machine.cpus},sockets={machine.cpus}"]

@@ -9,7 +9,10 @@ from .qemu import Guest
 SYSFS = "/sys/kernel/memcg_heat"
 LIVEPATCH = "/sys/kernel/livepatch/memcg_heat"
 TABLE = "/sys/kernel/debug/memcg_heat/cgroups"
+TRACING = "/sys/kernel/debug/tracing"
+EVENTS = f"{TRACING}/events/memcg_heat"
 CGROUPS = "/sys/fs/cgroup"
+PARAMETERS = "/sys/module/memcg_heat/parameters"
 LRUS = ["classic", "mglru"]
 PAGES_PER_MB = 256
 DEFAULTS = {
@@ -77,8 +80,8 @@ class System:
         features = self.run(f"echo {'y' if wanted else 'n'} >{file}; read n <{file}; echo $n")
         assert int(features, 16) & 1 == wanted
 
-    def load(self, parameters: str = "") -> None:
-        self.run(f"[ -e {SYSFS} ] || insmod /memcg_heat.ko {parameters}")
+    def load(self, parameters: str = "", file: str = "/memcg_heat.ko") -> None:
+        self.run(f"[ -e {SYSFS} ] || insmod {file} {parameters}")
         self.guest.wait_until(f"grep -qx 0 {LIVEPATCH}/transition")
 
     def disable(self, patch: str = "memcg_heat") -> None:
