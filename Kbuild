@@ -3,17 +3,18 @@
 
 obj-m := memcg_heat.o
 
-memcg_heat-y := $(addprefix module/, main.o table.o heat.o walk.o slab.o watch.o \
-		  policy_adaptive.o policy_rfc.o tunables.o stats.o sysfs.o debugfs.o)
+memcg_heat-y := $(addprefix module/, main.o table.o heat.o walk.o pass.o tree.o roster.o \
+		  slab.o watch.o policy_adaptive.o policy_rfc.o guard.o state.o tunables.o stats.o \
+		  sysfs.o debugfs.o)
 memcg_heat-y += $(addprefix livepatch/, patch.o verify.o wrappers.o context.o original.o \
-		  reclaim.o visit.o pages.o)
+		  reclaim.o visit.o pages.o memcg_lru.o events.o)
 
 ccflags-y := -I$(src) -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
-# Policies that serve only to measure the module
+# Bad policies and injected faults, which serve only to test the module
 ifdef TESTING
 ccflags-y += -DHEAT_TESTING
-memcg_heat-y += module/policy_testing.o
+memcg_heat-y += module/policy_testing.o module/inject.o
 endif
 
 # Livepatch takes a task for safe to unpatch unless a return address on its stack lies

@@ -15,7 +15,8 @@ HOSTCFLAGS ?= -O2 -g -Wall -Wextra -Wno-unused-parameter
 PYTHON	?= /usr/bin/python3
 
 .DELETE_ON_ERROR:
-.PHONY: all module host-tools clean help deps test test-debug demo bench shell lint FORCE
+.PHONY: all module host-tools clean help deps test test-debug demo bench shell lint \
+	stress cycles scale overhead fuzz FORCE
 
 all: module ## Build memcg_heat.ko for the running kernel, or for KDIR=<headers> KIMAGE=<vmlinuz>
 	cp $(OUT)/ready/memcg_heat.ko memcg_heat.ko
@@ -41,10 +42,11 @@ $(OUT)/target.h: $(HOST)/btf-layout FORCE
 	@rm $(OUT)/image.elf $@.new
 
 # kbuild writes beside the sources, so each kernel gets its own tree of links to them.
+# livepatch/events.c says why a section is renamed.
 module: $(OUT)/target.h $(HOST)/klp-relocate
 	@cp -rsf $(addprefix $(CURDIR)/,Kbuild module livepatch) $(OUT)
 	$(MAKE) -C $(KDIR) M=$(abspath $(OUT)) KBUILD_EXTRA_SYMBOLS=$(abspath $(OUT))/allowlist.symvers modules
-	@cp $(OUT)/memcg_heat.ko $(OUT)/converting.ko
+	@objcopy --rename-section _ftrace_events=.data.events $(OUT)/memcg_heat.ko $(OUT)/converting.ko
 	$(HOST)/klp-relocate $(OUT)/allowlist $(OUT)/converting.ko
 	@mv $(OUT)/converting.ko $(OUT)/ready/memcg_heat.ko
 
@@ -69,6 +71,21 @@ demo: deps ## Show stock reclaim beside memcg_heat in a guest
 bench: ## Measure stock, an oracle and memcg_heat; resumes, and ARGS=--help shows how to narrow it
 	@tests/install-deps python3-matplotlib
 	@$(PYTHON) -m tests.bench $(ARGS)
+
+stress: deps ## Do everything at once to a guest for 30 minutes; this and the next four take ARGS=--help
+	@$(PYTHON) -m tests.safety.stress $(ARGS)
+
+cycles: deps ## Load, disable and unload 1,000 times under pressure
+	@$(PYTHON) -m tests.safety.cycles $(ARGS)
+
+scale: deps ## Measure reclaim, the table and mkdir with up to 20,000 cgroups
+	@$(PYTHON) -m tests.safety.scale $(ARGS)
+
+overhead: deps ## Count the instructions that the module adds where it has nothing to do
+	@$(PYTHON) -m tests.safety.overhead $(ARGS)
+
+fuzz: deps ## Feed damaged files to the build's tools, under ASan and UBSan
+	@$(PYTHON) -m tests.safety.fuzz $(ARGS)
 
 shell: deps ## Open a shell in a guest with the module at hand; KERNEL=6.1, 6.12 or debug
 	@$(PYTHON) -m tests.harness.shell $(KERNEL)

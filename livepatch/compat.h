@@ -12,6 +12,8 @@
 extern const char __start_notes[], __stop_notes[];
 extern unsigned long lru_gen_min_ttl;
 extern spinlock_t cgroup_idr_lock;
+extern struct mutex event_mutex, klp_mutex;
+extern struct klp_patch *klp_transition_patch;
 
 /* The function that holds the tree walk */
 #ifdef HAVE_shrink_node_memcgs

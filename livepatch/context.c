@@ -66,3 +66,22 @@ struct heat_context *heat_context_find(void)
 	spin_unlock(&bucket->lock);
 	return context;
 }
+
+/* Whether any task is in the middle of a walk */
+bool heat_contexts_walking(void)
+{
+	struct heat_context *context;
+	struct bucket *bucket;
+	bool walking = false;
+
+	for (bucket = buckets; bucket < buckets + ARRAY_SIZE(buckets) && !walking; bucket++) {
+		if (hlist_empty(&bucket->contexts))
+			continue;
+
+		spin_lock(&bucket->lock);
+		hlist_for_each_entry(context, &bucket->contexts, link)
+			walking |= READ_ONCE(context->counted);
+		spin_unlock(&bucket->lock);
+	}
+	return walking;
+}

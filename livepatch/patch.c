@@ -3,6 +3,7 @@
 #include <linux/livepatch.h>
 #include <linux/module.h>
 
+#include "module/guard.h"
 #include "context.h"
 #include "patch.h"
 #include "wrappers.h"
@@ -56,17 +57,63 @@ static struct klp_patch patch = {
 	.objs = objects,
 };
 
-int heat_patch_enable(void)
+/*
+ * A later livepatch of a wrapped function takes the wrapper's place. The other wrappers would
+ * go on steering code that they were never checked against, so the module steps aside.
+ */
+static int on_module(struct notifier_block *block, unsigned long state, void *module)
 {
-	heat_contexts_init();
-	return heat_originals_bind() ?: klp_enable_patch(&patch);
+	struct klp_func *func;
+
+	/* A livepatch is enabled by its module's init function, or never. */
+	if (state != MODULE_STATE_LIVE || !is_livepatch_module(module))
+		return NOTIFY_DONE;
+
+	mutex_lock(&klp_mutex);
+	/* A cumulative one is about to remove ours altogether. */
+	if (!klp_transition_patch || !klp_transition_patch->replace) {
+		/* The neighbours of a function's only patch are both the head of its stack. */
+		klp_for_each_func_static(objects, func)
+			if (func->patched && func->stack_node.prev != func->stack_node.next)
+				heat_guard_trip(HEAT_FALLBACK_OVERRIDDEN,
+						"a later livepatch holds %s()", func->old_name);
+	}
+	mutex_unlock(&klp_mutex);
+	return NOTIFY_OK;
 }
 
-const char *heat_patch_state(void)
+static struct notifier_block module_notifier = { .notifier_call = on_module };
+
+int heat_patch_enable(void)
+{
+	int err;
+
+	heat_contexts_init();
+	err = heat_originals_bind() ?: register_module_notifier(&module_notifier);
+	if (err)
+		return err;
+
+	err = klp_enable_patch(&patch);
+	if (err)
+		heat_patch_exit();
+	return err;
+}
+
+void heat_patch_exit(void)
+{
+	unregister_module_notifier(&module_notifier);
+}
+
+enum heat_patch_state heat_patch_state(void)
 {
 	if (READ_ONCE(funcs[0].transition))
-		return "transition";
+		return HEAT_PATCH_TRANSITION;
 	if (READ_ONCE(patch.enabled))
-		return "active";
-	return READ_ONCE(applied) ? "replaced" : "disabled";
+		return HEAT_PATCH_ACTIVE;
+	return READ_ONCE(applied) ? HEAT_PATCH_REPLACED : HEAT_PATCH_DISABLED;
+}
+
+bool heat_patch_is_walking(void)
+{
+	return heat_contexts_walking();
 }

@@ -43,15 +43,25 @@ void reclaim_expect(const struct reclaim_request *request, unsigned long pages)
 	request->sc->nr_reclaimed += pages;
 }
 
+static bool has_room_for_anon(struct mem_cgroup *memcg, int nid)
+{
+	/* Anonymous memory can also leave for a slower node. */
+	return mem_cgroup_swappiness(memcg) &&
+	       (mem_cgroup_get_nr_swap_pages(memcg) > 0 ||
+		(numa_demotion_enabled && next_demotion_node(nid) != NUMA_NO_NODE));
+}
+
 bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg)
 {
-	if (!request->sc->may_swap || !mem_cgroup_swappiness(memcg))
-		return false;
+	return request->sc->may_swap && has_room_for_anon(memcg, request->pgdat->node_id);
+}
 
-	/* Anonymous memory can also leave for a slower node. */
-	return mem_cgroup_get_nr_swap_pages(memcg) > 0 ||
-	       (numa_demotion_enabled &&
-		next_demotion_node(request->pgdat->node_id) != NUMA_NO_NODE);
+unsigned long reclaim_takeable_pages(struct mem_cgroup *memcg, int nid)
+{
+	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, NODE_DATA(nid));
+	unsigned long anon = compat_lru_pages(lruvec, false);
+
+	return compat_lru_pages(lruvec, true) + (anon && has_room_for_anon(memcg, nid) ? anon : 0);
 }
 
 /* An estimate. A memcg's statistics can be seconds old, so it rests on fresher counts. */
@@ -93,42 +103,41 @@ void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *me
 }
 
 /* With its descendants', and up to two seconds old */
-unsigned long reclaim_slab_pages(const struct reclaim_request *request, struct mem_cgroup *memcg)
+unsigned long reclaim_slab_pages(struct mem_cgroup *memcg, int nid)
 {
-	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, request->pgdat);
+	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, NODE_DATA(nid));
 
 	return lruvec_page_state(lruvec, NR_SLAB_RECLAIMABLE_B) >> PAGE_SHIFT;
 }
 
-void reclaim_protect(const struct reclaim_request *request, struct mem_cgroup *memcg)
+void reclaim_protect(struct mem_cgroup *root, struct mem_cgroup *memcg)
 {
-	mem_cgroup_calculate_protection(request->root, memcg);
+	mem_cgroup_calculate_protection(root, memcg);
 }
 
-void reclaim_protect_path(const struct reclaim_request *request, struct mem_cgroup *memcg)
+void reclaim_protect_path(struct mem_cgroup *root, struct mem_cgroup *memcg)
 {
 	struct cgroup *cgroup = memcg->css.cgroup;
 	int level;
 
 	rcu_read_lock();
-	for (level = request->root->css.cgroup->level + 1; level < cgroup->level; level++) {
+	for (level = root->css.cgroup->level + 1; level < cgroup->level; level++) {
 		struct cgroup_subsys_state *css;
 
 		/* A dead ancestor is not found. Its values wait for a pass to reach it. */
 		css = rcu_dereference(cgroup->ancestors[level]->subsys[memory_cgrp_id]);
 		if (css)
-			reclaim_protect(request, mem_cgroup_from_css(css));
+			reclaim_protect(root, mem_cgroup_from_css(css));
 	}
 	rcu_read_unlock();
-	reclaim_protect(request, memcg);
+	reclaim_protect(root, memcg);
 }
 
-unsigned long reclaim_unprotected_pages(const struct reclaim_request *request,
-					struct mem_cgroup *memcg)
+unsigned long reclaim_unprotected_pages(struct mem_cgroup *root, struct mem_cgroup *memcg)
 {
 	unsigned long usage, protection;
 
-	if (memcg == request->root)
+	if (memcg == root)
 		return ULONG_MAX;
 
 	usage = page_counter_read(&memcg->memory);
@@ -136,15 +145,8 @@ unsigned long reclaim_unprotected_pages(const struct reclaim_request *request,
 	return usage > protection ? usage - protection : 0;
 }
 
-void reclaim_shrink_tree_slab(const struct reclaim_request *request, int priority)
+void reclaim_shrink_slab(const struct reclaim_request *request, struct mem_cgroup *memcg,
+			 int priority)
 {
-	struct mem_cgroup *memcg = NULL;
-
-	while ((memcg = mem_cgroup_iter(request->root, memcg, NULL))) {
-		reclaim_protect(request, memcg);
-		if (reclaim_unprotected_pages(request, memcg))
-			shrink_slab(request->sc->gfp_mask, request->pgdat->node_id, memcg,
-				    priority);
-		cond_resched();
-	}
+	shrink_slab(request->sc->gfp_mask, request->pgdat->node_id, memcg, priority);
 }

@@ -16,6 +16,7 @@ struct scan_control;
  * @reclaimed_before: reclaim_progress() when the walk began
  * @tree_pages: about how many pages of the tree it could take
  * @priority: stock reclaim would scan 1 / 2^@priority of each memcg
+ * @last_chance: if the walk misses its goal, the kernel goes on to the priorities of a crisis
  * @memcg_lru: the walk stands in for MGLRU's memcg LRU, not for the tree walk
  * @boost: no memory is short; kswapd is fighting fragmentation
  * @optional: a @boost from which nothing escalates if the walk finds no page
@@ -29,6 +30,7 @@ struct reclaim_request {
 	unsigned long reclaimed_before;
 	unsigned long tree_pages;
 	int priority;
+	bool last_chance;
 	bool memcg_lru;
 	bool boost;
 	bool optional;
@@ -48,6 +50,9 @@ struct reclaim_supply {
 };
 
 unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid);
+/* Without anonymous pages that have nowhere to go */
+unsigned long reclaim_takeable_pages(struct mem_cgroup *memcg, int nid);
+unsigned long reclaim_slab_pages(struct mem_cgroup *memcg, int nid);
 
 unsigned long reclaim_progress(const struct reclaim_request *request);
 bool reclaim_goal_met(const struct reclaim_request *request);
@@ -57,15 +62,13 @@ bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *
 unsigned long reclaim_tree_pages(const struct reclaim_request *request);
 void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *memcg,
 		    struct reclaim_supply *supply);
-unsigned long reclaim_slab_pages(const struct reclaim_request *request, struct mem_cgroup *memcg);
+void reclaim_shrink_slab(const struct reclaim_request *request, struct mem_cgroup *memcg,
+			 int priority);
 
 /* Effective protection derives from the parent's, so it has to be computed top-down. */
-void reclaim_protect(const struct reclaim_request *request, struct mem_cgroup *memcg);
-void reclaim_protect_path(const struct reclaim_request *request, struct mem_cgroup *memcg);
+void reclaim_protect(struct mem_cgroup *root, struct mem_cgroup *memcg);
+void reclaim_protect_path(struct mem_cgroup *root, struct mem_cgroup *memcg);
 /* Usage above memory.min and memory.low, as last computed */
-unsigned long reclaim_unprotected_pages(const struct reclaim_request *request,
-					struct mem_cgroup *memcg);
-
-void reclaim_shrink_tree_slab(const struct reclaim_request *request, int priority);
+unsigned long reclaim_unprotected_pages(struct mem_cgroup *root, struct mem_cgroup *memcg);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What only the running kernel can confirm. The build has checked the rest. */
 #include <linux/buildid.h>
+#include <linux/ftrace.h>
 #include <linux/kallsyms.h>
 #include <asm/text-patching.h>
 
@@ -22,6 +23,16 @@ static int verify_build(void)
 
 	pr_err("not loading: made for another build of the kernel; run make again\n");
 	return -ENOEXEC;
+}
+
+/* Livepatch would refuse too, but blame the first function that it tried. */
+static int verify_ftrace(void)
+{
+	if (READ_ONCE(ftrace_enabled))
+		return 0;
+
+	pr_err("not loading: livepatch needs ftrace, and kernel.ftrace_enabled is 0\n");
+	return -EBUSY;
 }
 
 /* Whether @address starts a piece that the compiler split off @function, such as f.part.0 */
@@ -80,7 +91,7 @@ int heat_patch_verify_kernel(void)
 	if (mem_cgroup_disabled())
 		pr_notice("the memory controller is disabled, so there is nothing to steer\n");
 
-	return verify_build() ?:
+	return verify_build() ?: verify_ftrace() ?:
 #ifdef HAVE_shrink_node_memcgs
 	       verify_call(shrink_node, shrink_node_memcgs) ?:
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sets the kernel's scan of one memcg up as the walk has planned it, and measures it. */
-#include "module/heat.h"
 #include "module/table.h"
+#include "module/trace.h"
 #include "compat.h"
 #include "visit.h"
 
@@ -44,7 +44,6 @@ void heat_visit_begin(struct lru_visit *visit, struct heat_context *context, str
 		      struct scan_control *sc)
 {
 	struct mem_cgroup *memcg = lruvec_memcg(lruvec);
-	unsigned int to_watch;
 
 	*visit = (struct lru_visit) {
 		.context = context,
@@ -59,23 +58,25 @@ void heat_visit_begin(struct lru_visit *visit, struct heat_context *context, str
 		.cache_trim_mode = sc->cache_trim_mode,
 		.file_is_tiny = sc->file_is_tiny,
 	};
-	visit->level = heat_level_for_visit(visit->node, &to_watch);
+	visit->look = heat_look(visit->node);
 	visit->freed = visit_freed(visit);
 
 	if (context)
 		context->nested++;
 	if (visit->turn)
 		follow_turn(visit->turn, sc);
-	heat_watch_begin(&visit->watch, to_watch && is_fair_sample(visit) ? to_watch : 0);
+	if (visit->look.to_watch && is_fair_sample(visit))
+		heat_watch_begin(&visit->watch, visit->look.to_watch);
 }
 
 void heat_visit_end(struct lru_visit *visit)
 {
 	struct mem_cgroup *memcg = lruvec_memcg(visit->lruvec);
+	int nid = lruvec_pgdat(visit->lruvec)->node_id;
 	struct scan_control *sc = visit->sc;
 	struct heat_visit result = {
 		.scanned = sc->nr_scanned - visit->scanned,
-		.size = reclaim_lru_pages(memcg, lruvec_pgdat(visit->lruvec)->node_id),
+		.size = reclaim_lru_pages(memcg, nid),
 		.activations = lruvec_page_state(visit->lruvec, WORKINGSET_ACTIVATE_ANON) +
 			       lruvec_page_state(visit->lruvec, WORKINGSET_ACTIVATE_FILE),
 		.own_limit = visit->own_limit,
@@ -90,7 +91,9 @@ void heat_visit_end(struct lru_visit *visit)
 	result.reclaimed = min_t(u64, visit_freed(visit) - visit->freed, result.scanned);
 	heat_note_visit(visit->node, &result);
 	if (visit->context) {
-		heat_note_reclaimed(visit->node, visit->level, result.reclaimed);
+		heat_note_reclaimed(visit->node, visit->look.level, result.reclaimed);
+		trace_memcg_heat_visit(cgroup_id(memcg->css.cgroup), nid, visit->look.heat,
+				       visit->look.level, result.scanned, result.reclaimed);
 		visit->context->nested--;
 	}
 	if (!visit->turn)

@@ -2,7 +2,7 @@
 #ifndef MEMCG_HEAT_VISIT_H
 #define MEMCG_HEAT_VISIT_H
 
-#include "module/policy.h"
+#include "module/heat.h"
 #include "module/watch.h"
 #include "context.h"
 
@@ -14,7 +14,7 @@ struct lru_visit {
 	struct heat_node *node;
 	const struct heat_turn *turn;
 	struct heat_watch watch;
-	enum heat_level level;
+	struct heat_look look;
 	bool own_limit;
 
 	/* As they were before */

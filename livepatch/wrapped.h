@@ -23,6 +23,9 @@ WRAPPED(void, workingset_refault, (struct folio *folio, void *shadow), (folio, s
 #ifdef HAVE_get_shadow_from_swap_cache
 WRAPPED(void *, get_shadow_from_swap_cache, (swp_entry_t entry), (entry))
 #endif
+#ifdef HAVE_lru_gen_online_memcg
+WRAPPED(void, lru_gen_online_memcg, (struct mem_cgroup *memcg), (memcg))
+#endif
 WRAPPED(int, mem_cgroup_css_online, (struct cgroup_subsys_state *css), (css))
 WRAPPED(void, mem_cgroup_css_free, (struct cgroup_subsys_state *css), (css))
 #undef WRAPPED

@@ -1,17 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The replacements for the kernel's functions. Each calls its original and copies none.
+ * The replacements for the kernel's functions. Each calls its original and copies none,
+ * except that a new memcg enters the memcg LRU by memcg_lru.c.
  *
  * Livepatch switches a task only while none of these functions is on its stack, so within
  * one walk a task sees all of the wrappers or none. A livepatch stacked on top can still
  * hide any one of them. The order of victims may suffer then, but every walk still ends.
  */
+#include "module/guard.h"
 #include "module/heat.h"
+#include "module/inject.h"
 #include "module/slab.h"
 #include "module/stats.h"
 #include "module/table.h"
 #include "module/tunables.h"
 #include "context.h"
+#include "memcg_lru.h"
 #include "pages.h"
 #include "visit.h"
 #include "wrappers.h"
@@ -32,7 +36,7 @@ static enum reclaim_kind reclaim_kind(const struct scan_control *sc)
 	struct mem_cgroup *target = sc->target_mem_cgroup;
 
 	if (heat_mode() == HEAT_MODE_OFF || sc->proactive || sc->hibernation_mode ||
-	    mem_cgroup_disabled())
+	    mem_cgroup_disabled() || heat_inject_blindness())
 		return RECLAIM_IGNORED;
 	/* online_cnt counts a css and its online children. */
 	if (target &&
@@ -77,6 +81,8 @@ static bool context_open(struct heat_context *context, pg_data_t *pgdat, struct 
 
 static void context_close(struct heat_context *context)
 {
+	if (context->walk.request)
+		context->request.sc->nr_to_reclaim = context->request.goal;
 	heat_walk_end(&context->walk);
 	heat_context_remove(context);
 	css_put(&context->request.root->css);
@@ -95,6 +101,7 @@ static bool walk_start(struct heat_context *context, bool memcg_lru)
 	struct reclaim_request *request = &context->request;
 	struct scan_control *sc = request->sc;
 
+	WRITE_ONCE(context->counted, true);
 	if (!may_steer(request)) {
 		heat_walk_end(&context->walk);
 		heat_stat_add(HEAT_STAT_STOCK_WALKS, 1);
@@ -104,6 +111,7 @@ static bool walk_start(struct heat_context *context, bool memcg_lru)
 	request->goal = sc->nr_to_reclaim;
 	request->reclaimed_before = reclaim_progress(request);
 	request->priority = sc->priority;
+	request->last_chance = sc->priority == STOCK_PRIORITY + 1;
 	request->memcg_lru = memcg_lru;
 	/*
 	 * kswapd forgoes swap only on a balanced node, to work off a watermark boost. It stops
@@ -162,6 +170,12 @@ struct mem_cgroup *heat_wrap_mem_cgroup_iter(struct mem_cgroup *root, struct mem
 
 	mem_cgroup_iter_break(root, prev);
 	next = heat_walk_next(&context->walk);
+	if (!next && !prev) {
+		/* The caller would dereference it. */
+		heat_guard_trip(HEAT_FALLBACK_INVARIANT, "a walk found no first victim");
+		heat_walk_end(&context->walk);
+		return heat_original_mem_cgroup_iter(root, prev, cookie);
+	}
 	if (next && next != context->request.root)
 		css_get(&next->css);
 	return next;
@@ -200,6 +214,21 @@ static int visit_one(struct heat_context *context, struct lruvec *lruvec, struct
 	return rotation;
 }
 
+static void walk_for_memcg_lru(struct heat_context *context)
+{
+	struct reclaim_request *request = &context->request;
+	struct mem_cgroup *memcg;
+
+	context->started = true;
+	if (!walk_start(context, true))
+		return;
+
+	while ((memcg = heat_walk_next(&context->walk)))
+		visit_one(context, mem_cgroup_lruvec(memcg, request->pgdat), request->sc);
+	/* Spares the memcg LRU offering all the rest in vain. context_close() restores it. */
+	request->sc->nr_to_reclaim = 0;
+}
+
 /*
  * The first memcg that the memcg LRU offers sets off the whole walk, and the rest are
  * declined. Returning 0 rotates nobody, which leaves the memcg LRU sound for a rollback.
@@ -207,18 +236,12 @@ static int visit_one(struct heat_context *context, struct lruvec *lruvec, struct
 int heat_wrap_shrink_one(struct lruvec *lruvec, struct scan_control *sc)
 {
 	struct heat_context *context = context_for(sc);
-	struct mem_cgroup *memcg;
 
 	if (!context)
 		return heat_original_shrink_one(lruvec, sc);
 
-	if (!context->started) {
-		context->started = true;
-		if (walk_start(context, true))
-			while ((memcg = heat_walk_next(&context->walk)))
-				visit_one(context, mem_cgroup_lruvec(memcg, context->request.pgdat),
-					  sc);
-	}
+	if (!context->started)
+		walk_for_memcg_lru(context);
 	return context->walk.request ? 0 : visit_one(context, lruvec, sc);
 }
 #endif
@@ -276,6 +299,16 @@ void *heat_wrap_get_shadow_from_swap_cache(swp_entry_t entry)
 {
 	heat_page_swapping_in(entry);
 	return heat_original_get_shadow_from_swap_cache(entry);
+}
+#endif
+
+#ifdef HAVE_lru_gen_online_memcg
+void heat_wrap_lru_gen_online_memcg(struct mem_cgroup *memcg)
+{
+	if (heat_mode() == HEAT_MODE_OFF)
+		heat_original_lru_gen_online_memcg(memcg);
+	else
+		heat_memcg_lru_enter(memcg);
 }
 #endif
 

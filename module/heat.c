@@ -3,9 +3,11 @@
 #include <linux/mm.h>
 #include <linux/timekeeping.h>
 
+#include "guard.h"
 #include "heat.h"
 #include "stats.h"
 #include "table.h"
+#include "trace.h"
 #include "tunables.h"
 #include "watch.h"
 
@@ -15,6 +17,7 @@
  */
 #define BARREN_SCANS	3
 #define BARREN_RETRY	(HZ / 5)
+#define DORMANT_RETRY	(30 * HZ)
 
 /* The tunables and the time, as of one locked section */
 struct rating_env {
@@ -42,6 +45,22 @@ static void env_read(struct rating_env *env)
 	env->now_ms = ktime_to_ms(ktime_get_coarse());
 }
 
+static void level_update(struct heat_node *node, const struct rating_env *env)
+{
+	u32 heat = node->rating.heat;
+	enum heat_level level = heat_level_of(heat, &env->params);
+
+	if (heat > env->params.max_heat)
+		heat_guard_trip(HEAT_FALLBACK_INVARIANT, "a heat of %u is off the scale", heat);
+	if (level == node->level)
+		return;
+
+	if (trace_memcg_heat_level_enabled())
+		trace_memcg_heat_level(heat_table_cgroup_id(node), node->nid, heat, level,
+				       node->level);
+	node->level = level;
+}
+
 static void rating_lock(struct heat_node *node, struct rating_env *env)
 	__acquires(&node->lock)
 {
@@ -59,28 +78,28 @@ static void rating_lock(struct heat_node *node, struct rating_env *env)
 	}
 }
 
-enum heat_level heat_level_for_visit(struct heat_node *node, unsigned int *to_watch)
+static void rating_unlock(struct heat_node *node, const struct rating_env *env)
+	__releases(&node->lock)
 {
-	enum heat_level level;
-	struct rating_env env;
-
-	*to_watch = 0;
-	if (!node)
-		return HEAT_COLD;
-
-	rating_lock(node, &env);
-	level = heat_level_of(node->rating.heat, &env.params);
-	if (env.policy->to_watch)
-		*to_watch = env.policy->to_watch(&node->rating);
+	level_update(node, env);
 	spin_unlock(&node->lock);
-	return level;
 }
 
-enum heat_level heat_level(struct heat_node *node)
+struct heat_look heat_look(struct heat_node *node)
 {
-	unsigned int to_watch;
+	struct heat_look look = { .level = HEAT_COLD };
+	struct rating_env env;
 
-	return heat_level_for_visit(node, &to_watch);
+	if (!node)
+		return look;
+
+	rating_lock(node, &env);
+	look.heat = node->rating.heat;
+	look.level = heat_level_of(look.heat, &env.params);
+	if (env.policy->to_watch)
+		look.to_watch = env.policy->to_watch(&node->rating);
+	rating_unlock(node, &env);
+	return look;
 }
 
 unsigned long heat_allowance(struct heat_node *node, unsigned long size, bool pressed)
@@ -94,7 +113,7 @@ unsigned long heat_allowance(struct heat_node *node, unsigned long size, bool pr
 	rating_lock(node, &env);
 	if (env.policy->allowance)
 		pages = env.policy->allowance(&node->rating, size, pressed);
-	spin_unlock(&node->lock);
+	rating_unlock(node, &env);
 	return pages;
 }
 
@@ -109,7 +128,7 @@ unsigned long heat_lately_taken(struct heat_node *node)
 
 	rating_lock(node, &env);
 	pages = node->rating.taken;
-	spin_unlock(&node->lock);
+	rating_unlock(node, &env);
 	return pages;
 }
 
@@ -129,6 +148,13 @@ bool heat_is_barren(struct heat_node *node, unsigned long size, unsigned long re
 	return barren;
 }
 
+/* Barren lately. A roster expects little of it for much longer than a walk does. */
+bool heat_is_dormant(struct heat_node *node, unsigned long size)
+{
+	return node && READ_ONCE(node->futile) >= BARREN_SCANS * size &&
+	       time_before(jiffies, READ_ONCE(node->retry_at) + DORMANT_RETRY);
+}
+
 /* The walk spent @budget in vain on a memcg that seemed to have @size pages to give. */
 void heat_note_futile(struct heat_node *node, unsigned long budget, unsigned long size)
 {
@@ -137,7 +163,7 @@ void heat_note_futile(struct heat_node *node, unsigned long budget, unsigned lon
 
 	spin_lock(&node->lock);
 	WRITE_ONCE(node->futile, min(node->futile + budget, BARREN_SCANS * size));
-	node->retry_at = jiffies + BARREN_RETRY;
+	WRITE_ONCE(node->retry_at, jiffies + BARREN_RETRY);
 	spin_unlock(&node->lock);
 }
 
@@ -162,7 +188,7 @@ void heat_note_visit(struct heat_node *node, const struct heat_visit *visit)
 	env.policy->visit(&node->rating, &env.params, visit);
 	if (visit->reclaimed)
 		WRITE_ONCE(node->futile, 0);
-	spin_unlock(&node->lock);
+	rating_unlock(node, &env);
 }
 
 void heat_note_reclaimed(struct heat_node *node, enum heat_level level, unsigned long pages)
@@ -222,7 +248,7 @@ void heat_note_refault(struct folio *folio, unsigned long position, unsigned lon
 				    refault_kind(node, folio, position, fault),
 				    heat_watch_is_prompt(position));
 	node->refaulted += pages;
-	spin_unlock(&node->lock);
+	rating_unlock(node, &env);
 }
 
 /* Ages a copy: under the rfc policy a look changes heat, and a reader must not. */
@@ -261,7 +287,7 @@ void heat_settle_all(enum heat_settle how)
 				node->rating.decayed_ms = env.now_ms;
 			else if (how == HEAT_SETTLE_FORGET)
 				memset(&node->rating, 0, sizeof(node->rating));
-			spin_unlock(&node->lock);
+			rating_unlock(node, &env);
 		}
 		css_put(&memcg->css);
 		cond_resched();

@@ -10,6 +10,13 @@ struct heat_node;
 
 enum heat_settle { HEAT_SETTLE_AGE, HEAT_SETTLE_RESTART_DECAY, HEAT_SETTLE_FORGET };
 
+/* A rating as it stands, and how many of the pages that the next scan frees to watch */
+struct heat_look {
+	u32 heat;
+	enum heat_level level;
+	unsigned int to_watch;
+};
+
 struct heat_snapshot {
 	u32 heat;
 	enum heat_level level;
@@ -18,15 +25,20 @@ struct heat_snapshot {
 };
 
 /* These take NULL for an untracked memcg, which is cold and unrestricted. */
-enum heat_level heat_level(struct heat_node *node);
-enum heat_level heat_level_for_visit(struct heat_node *node, unsigned int *to_watch);
+struct heat_look heat_look(struct heat_node *node);
 unsigned long heat_allowance(struct heat_node *node, unsigned long size, bool pressed);
 unsigned long heat_lately_taken(struct heat_node *node);
 bool heat_is_barren(struct heat_node *node, unsigned long size, unsigned long retry_budget);
+bool heat_is_dormant(struct heat_node *node, unsigned long size);
 void heat_note_futile(struct heat_node *node, unsigned long budget, unsigned long size);
 void heat_note_fruitful(struct heat_node *node);
 void heat_note_visit(struct heat_node *node, const struct heat_visit *visit);
 void heat_note_reclaimed(struct heat_node *node, enum heat_level level, unsigned long pages);
+
+static inline enum heat_level heat_level(struct heat_node *node)
+{
+	return heat_look(node).level;
+}
 
 void heat_note_refault(struct folio *folio, unsigned long position, unsigned long fault);
 

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
+#include "livepatch/events.h"
 #include "livepatch/pages.h"
 #include "livepatch/patch.h"
 #include "debugfs.h"
+#include "roster.h"
+#include "state.h"
 #include "sysfs.h"
 #include "table.h"
 #include "tunables.h"
@@ -16,15 +19,21 @@ static int __init heat_init(void)
 	if (err)
 		return err;
 
-	err = heat_tunables_init();
+	err = heat_table_init();
 	if (err)
 		return err;
 
-	heat_table_init();
+	err = heat_rosters_init();
+	if (err)
+		goto err_table;
+
+	err = heat_tunables_init();
+	if (err)
+		goto err_rosters;
 
 	err = heat_sysfs_init();
 	if (err)
-		goto err_table;
+		goto err_tunables;
 
 	err = heat_pages_init();
 	if (err)
@@ -35,16 +44,21 @@ static int __init heat_init(void)
 	if (err)
 		goto err_pages;
 
-	/* An open file would outlive a module whose load failed. */
+	/* An open file or event would outlive a module whose load failed. */
 	heat_debugfs_init();
+	heat_events_init();
+	heat_state_init();
 	return 0;
 
 err_pages:
 	heat_pages_exit();
 err_sysfs:
 	heat_sysfs_exit();
-err_table:
+err_tunables:
 	heat_tunables_exit();
+err_rosters:
+	heat_rosters_exit();
+err_table:
 	heat_table_exit();
 	return err;
 }
@@ -52,10 +66,13 @@ err_table:
 /* Livepatch pins the module until the patch is off and no task is left in a wrapper. */
 static void __exit heat_exit(void)
 {
+	heat_state_exit();
 	heat_debugfs_exit();
+	heat_patch_exit();
 	heat_pages_exit();
 	heat_sysfs_exit();
 	heat_tunables_exit();
+	heat_rosters_exit();
 	heat_table_exit();
 }
 

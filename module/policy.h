@@ -113,7 +113,9 @@ struct heat_policy {
 
 extern const struct heat_policy heat_policy_adaptive;
 extern const struct heat_policy heat_policy_rfc;
-extern const struct heat_policy heat_policy_alike;
+/* Only in a build with TESTING=1 */
+extern const struct heat_policy heat_policy_alike, heat_policy_hoard;
+extern const struct heat_policy heat_policy_wild, heat_policy_slow;
 
 static inline enum heat_level heat_level_of(u32 heat, const struct heat_params *p)
 {

@@ -12,15 +12,22 @@ struct stat_attribute {
 
 DEFINE_PER_CPU(unsigned long, heat_stats[HEAT_NR_STATS]);
 
-static ssize_t stat_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+unsigned long heat_stat_read(enum heat_stat stat)
 {
-	enum heat_stat stat = container_of(attr, struct stat_attribute, kobj)->stat;
 	unsigned long sum = 0;
 	int cpu;
 
 	for_each_possible_cpu(cpu)
 		sum += READ_ONCE(per_cpu(heat_stats[stat], cpu));
-	return sysfs_emit(buf, "%lu\n", sum);
+	return sum;
+}
+
+static ssize_t stat_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	enum heat_stat stat = container_of(attr, struct stat_attribute, kobj)->stat;
+
+	/* A gauge that is summed while it changes can come out below 0. */
+	return sysfs_emit(buf, "%ld\n", max_t(long, heat_stat_read(stat), 0));
 }
 
 static ssize_t tracked_memcgs_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
@@ -41,6 +48,10 @@ static struct attribute *stats_attrs[] = {
 	STAT(refaulted_pages, HEAT_STAT_REFAULTED),
 	STAT(heat_walks, HEAT_STAT_HEAT_WALKS),
 	STAT(stock_walks, HEAT_STAT_STOCK_WALKS),
+	STAT(skipped_memcgs, HEAT_STAT_SKIPPED),
+	STAT(surveys, HEAT_STAT_SURVEYS),
+	STAT(fallbacks, HEAT_STAT_FALLBACKS),
+	STAT(table_bytes, HEAT_STAT_TABLE_BYTES),
 	&tracked_memcgs.attr,
 	NULL
 };

@@ -14,11 +14,18 @@ enum heat_stat {
 	HEAT_STAT_REFAULTED,
 	HEAT_STAT_HEAT_WALKS,
 	HEAT_STAT_STOCK_WALKS,
+	HEAT_STAT_SKIPPED,
+	HEAT_STAT_SURVEYS,
+	HEAT_STAT_FALLBACKS,
+	/* A gauge, whose parts on each CPU may wrap below 0 */
+	HEAT_STAT_TABLE_BYTES,
 	HEAT_NR_STATS
 };
 
 DECLARE_PER_CPU(unsigned long, heat_stats[HEAT_NR_STATS]);
 extern const struct attribute_group heat_stats_group;
+
+unsigned long heat_stat_read(enum heat_stat stat);
 
 static inline void heat_stat_add(enum heat_stat stat, unsigned long amount)
 {

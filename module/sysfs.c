@@ -2,7 +2,8 @@
 /* /sys/kernel/memcg_heat, as sysfs-abi.md describes it */
 #include <linux/kobject.h>
 
-#include "livepatch/patch.h"
+#include "guard.h"
+#include "state.h"
 #include "stats.h"
 #include "sysfs.h"
 #include "tunables.h"
@@ -11,11 +12,17 @@ static struct kobject *heat_kobj;
 
 static ssize_t state_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%s\n", heat_patch_state());
+	return sysfs_emit(buf, "%s\n", heat_state());
+}
+
+static ssize_t fallback_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", heat_guard_reason());
 }
 
 static struct kobj_attribute state_attr = __ATTR_RO(state);
-static struct attribute *status_attrs[] = { &state_attr.attr, NULL };
+static struct kobj_attribute fallback_attr = __ATTR_RO(fallback);
+static struct attribute *status_attrs[] = { &state_attr.attr, &fallback_attr.attr, NULL };
 static const struct attribute_group status_group = { .attrs = status_attrs };
 
 static const struct attribute_group *groups[] = {

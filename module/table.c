@@ -13,7 +13,10 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
+#include "inject.h"
+#include "stats.h"
 #include "table.h"
+#include "tree.h"
 #include "tunables.h"
 
 #define SWEEP_INTERVAL	(5 * HZ)
@@ -30,6 +33,8 @@ static DEFINE_HASHTABLE(entries, 12);
 /* Serializes writers. Reclaim only reads, under RCU. */
 static DEFINE_MUTEX(entries_mutex);
 static unsigned long nr_entries;
+/* kmalloc() would round an entry up to nearly twice its size on some hosts. */
+static struct kmem_cache *entry_cache;
 
 static void sweep_work_fn(struct work_struct *work);
 static DECLARE_DEFERRABLE_WORK(sweep_work, sweep_work_fn);
@@ -46,11 +51,21 @@ static struct heat_entry *entry_find(struct mem_cgroup *memcg)
 	return entry;
 }
 
+static void entry_free(struct rcu_head *rcu)
+{
+	kmem_cache_free(entry_cache, container_of(rcu, struct heat_entry, rcu));
+}
+
 static void entry_drop(struct heat_entry *entry)
 {
+	int nid;
+
+	for_each_node(nid)
+		heat_tree_free(entry->nodes[nid].tree);
 	hash_del_rcu(&entry->link);
 	WRITE_ONCE(nr_entries, nr_entries - 1);
-	kfree_rcu(entry, rcu);
+	heat_stat_add(HEAT_STAT_TABLE_BYTES, -(long)kmem_cache_size(entry_cache));
+	call_rcu(&entry->rcu, entry_free);
 }
 
 static bool entry_is_orphan(const struct heat_entry *entry)
@@ -76,17 +91,30 @@ struct heat_node *heat_table_find(struct mem_cgroup *memcg, int nid)
 	return entry ? &entry->nodes[nid] : NULL;
 }
 
+u64 heat_table_cgroup_id(const struct heat_node *node)
+{
+	const struct heat_node *first = node - node->nid;
+	const struct heat_entry *entry = container_of(first, struct heat_entry, nodes[0]);
+	struct cgroup_subsys_state *css;
+	u64 id;
+
+	rcu_read_lock();
+	css = idr_find(&memory_cgrp_subsys.css_idr, entry->id);
+	id = css ? cgroup_id(css->cgroup) : 0;
+	rcu_read_unlock();
+	return id;
+}
+
 /* A failure leaves the memcg untracked, and so cold, until the next sweep. */
 void heat_table_add(struct mem_cgroup *memcg)
 {
 	struct heat_entry *entry;
 	int nid;
 
-	if (mem_cgroup_disabled() || entry_find(memcg))
+	if (mem_cgroup_disabled() || entry_find(memcg) || heat_inject_enomem())
 		return;
 
-	entry = kzalloc(struct_size(entry, nodes, nr_node_ids),
-			GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
+	entry = kmem_cache_zalloc(entry_cache, GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
 	if (!entry)
 		return;
 
@@ -101,10 +129,12 @@ void heat_table_add(struct mem_cgroup *memcg)
 	if (!entry_find(memcg)) {
 		hash_add_rcu(entries, &entry->link, entry->id);
 		WRITE_ONCE(nr_entries, nr_entries + 1);
+		heat_stat_add(HEAT_STAT_TABLE_BYTES, kmem_cache_size(entry_cache));
 		entry = NULL;
 	}
 	mutex_unlock(&entries_mutex);
-	kfree(entry);
+	if (entry)
+		kmem_cache_free(entry_cache, entry);
 }
 
 void heat_table_remove(struct mem_cgroup *memcg)
@@ -130,8 +160,7 @@ struct mem_cgroup *heat_memcg_get(int id)
 
 	rcu_read_lock();
 	css = idr_find(&memory_cgrp_subsys.css_idr, id);
-	/* One that has yet to go online may fail to, and is then freed despite any reference. */
-	if (css && !((READ_ONCE(css->flags) & (CSS_ONLINE | CSS_DYING)) && css_tryget(css)))
+	if (css && !heat_css_tryget(css))
 		css = NULL;
 	rcu_read_unlock();
 	return mem_cgroup_from_css(css);
@@ -194,9 +223,17 @@ void heat_table_sweep_soon(void)
 	mod_delayed_work(system_unbound_wq, &sweep_work, 0);
 }
 
-void heat_table_init(void)
+int heat_table_init(void)
 {
+	struct heat_entry *entry;
+	size_t size = struct_size(entry, nodes, nr_node_ids);
+
+	entry_cache = kmem_cache_create(KBUILD_MODNAME, size, 0, 0, NULL);
+	if (!entry_cache)
+		return -ENOMEM;
+
 	sweep_work_fn(NULL);
+	return 0;
 }
 
 void heat_table_exit(void)
@@ -206,6 +243,10 @@ void heat_table_exit(void)
 	int bucket;
 
 	cancel_delayed_work_sync(&sweep_work);
-	hash_for_each_safe(entries, bucket, next, entry, link)
+	hash_for_each_safe(entries, bucket, next, entry, link) {
 		entry_drop(entry);
+		cond_resched();
+	}
+	rcu_barrier();
+	kmem_cache_destroy(entry_cache);
 }

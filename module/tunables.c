@@ -5,6 +5,7 @@
 #include <linux/mutex.h>
 #include <linux/string.h>
 
+#include "guard.h"
 #include "heat.h"
 #include "table.h"
 #include "tunables.h"
@@ -29,6 +30,9 @@ static const char *const policy_words[] = {
 	"rfc",
 #ifdef HEAT_TESTING
 	"alike",
+	"hoard",
+	"wild",
+	"slow",
 #endif
 	NULL
 };
@@ -38,6 +42,9 @@ static const struct heat_policy *const policies[] = {
 	&heat_policy_rfc,
 #ifdef HEAT_TESTING
 	&heat_policy_alike,
+	&heat_policy_hoard,
+	&heat_policy_wild,
+	&heat_policy_slow,
 #endif
 };
 
@@ -45,12 +52,14 @@ static const struct heat_policy *const policies[] = {
 static DEFINE_MUTEX(tunables_mutex);
 /* Parameters arrive one by one before init, and can be written until after exit. */
 static bool running;
+static unsigned int mode_writes;
 
+static struct tunable mode;
 static int tunable_set(struct tunable *tunable, const char *text);
 
 static int tunable_format(const struct tunable *tunable, char *buf)
 {
-	u32 value = READ_ONCE(tunable->value);
+	u32 value = tunable == &mode ? heat_mode() : READ_ONCE(tunable->value);
 
 	if (tunable->words)
 		return sysfs_emit(buf, "%s\n", tunable->words[value]);
@@ -153,8 +162,17 @@ static void tunable_change(struct tunable *tunable, u32 value)
 	/* One policy's heat means nothing to the other. */
 	if (tunable == &policy)
 		heat_settle_all(HEAT_SETTLE_FORGET);
-	else if (tunable == &mode)
+}
+
+/* The guard overrides mode.value and never writes it, so the two need no common lock. */
+static void mode_change(u32 value)
+{
+	WRITE_ONCE(mode_writes, mode_writes + 1);
+	WRITE_ONCE(mode.value, value);
+	if (value != HEAT_MODE_OFF) {
+		heat_guard_rearm();
 		heat_table_sweep_soon();
+	}
 }
 
 static int tunable_set(struct tunable *tunable, const char *text)
@@ -167,14 +185,14 @@ static int tunable_set(struct tunable *tunable, const char *text)
 		return err;
 
 	mutex_lock(&tunables_mutex);
-	if (running && !thresholds_ordered(tunable, value)) {
+	if (!running)
+		tunable->value = value;
+	else if (!thresholds_ordered(tunable, value))
 		err = -EINVAL;
-	} else if (value != tunable->value) {
-		if (running)
-			tunable_change(tunable, value);
-		else
-			tunable->value = value;
-	}
+	else if (tunable == &mode)
+		mode_change(value);
+	else if (value != tunable->value)
+		tunable_change(tunable, value);
 	mutex_unlock(&tunables_mutex);
 	return err;
 }
@@ -200,7 +218,13 @@ void heat_tunables_exit(void)
 
 enum heat_mode heat_mode(void)
 {
-	return READ_ONCE(mode.value);
+	return heat_guard_has_tripped() ? HEAT_MODE_OFF : READ_ONCE(mode.value);
+}
+
+/* Tells whether the mode may have been another between two looks at it. */
+unsigned int heat_mode_writes(void)
+{
+	return READ_ONCE(mode_writes);
 }
 
 enum heat_scope heat_scope(void)

@@ -15,6 +15,7 @@ int heat_tunables_init(void);
 void heat_tunables_exit(void);
 
 enum heat_mode heat_mode(void);
+unsigned int heat_mode_writes(void);
 enum heat_scope heat_scope(void);
 const struct heat_policy *heat_policy(void);
 void heat_params_read(struct heat_params *params);

@@ -2,7 +2,7 @@
 /*
  * The order of victims, for the classic LRU and MGLRU alike.
  *
- * A stage is a series of passes around the tree, each scanning four times as deep as the
+ * A stage is a series of passes through the tree, each scanning four times as deep as the
  * one before, until the stage's memcgs or its budget are used up. A walk that misses its
  * goal has made the stock pass over everyone, so the kernel's own escalation, up to the
  * OOM killer, never rests on a memcg that heat hid from it. The exception is an optional
@@ -13,10 +13,13 @@
 #include <linux/swap.h>
 
 #include "livepatch/reclaim.h"
+#include "guard.h"
 #include "heat.h"
+#include "inject.h"
 #include "slab.h"
 #include "stats.h"
 #include "table.h"
+#include "tree.h"
 #include "tunables.h"
 #include "walk.h"
 
@@ -30,6 +33,7 @@
 /* MGLRU takes a batch of 64 however few pages are asked for, which would drain the small. */
 #define MIN_VISIT		8
 #define MIN_STAGE_BUDGET	4096UL
+#define MAX_FRUITLESS_NS	NSEC_PER_SEC
 
 static const enum heat_level stage_level[HEAT_NR_STAGES] = {
 	[HEAT_STAGE_COLD] = HEAT_COLD,
@@ -49,22 +53,6 @@ static struct heat_node *walk_node(struct heat_walk *walk, struct mem_cgroup *me
 	return heat_table_find(memcg, walk->request->pgdat->node_id);
 }
 
-static void pass_end(struct heat_walk *walk)
-{
-	mem_cgroup_put(walk->position);
-	mem_cgroup_put(walk->last);
-	walk->position = NULL;
-	walk->last = NULL;
-}
-
-/* By css, not by cgroup: a cgroup can have a dead memcg beside its present one. */
-static bool in_tree(struct mem_cgroup *memcg, struct mem_cgroup *root)
-{
-	while (memcg && memcg != root)
-		memcg = parent_mem_cgroup(memcg);
-	return memcg;
-}
-
 /*
  * kswapd may need far less than its goal, and finds out only between visits. So a visit is
  * small at first, and then no larger than what each victim has been scanned for so far.
@@ -78,58 +66,44 @@ static unsigned long visit_limit(const struct heat_walk *walk)
 	return max3(each, walk->request->goal / 8, SWAP_CLUSTER_MAX);
 }
 
+/* The roster's smallest size class that may get a turn at this depth */
+static int least_order(const struct heat_walk *walk, int priority)
+{
+	if (walk->stage == HEAT_STAGE_STOCK || priority <= DIG_PRIORITY)
+		return priority;
+	return priority + ilog2(MIN_VISIT);
+}
+
+/* A pass that the order of levels or memory.low may hinge on does not rest on a hint. */
+static bool pass_is_roll_call(const struct heat_walk *walk)
+{
+	if (walk->stage == HEAT_STAGE_STOCK)
+		return walk->by_roster && walk->request->optional;
+	return walk->by_roster && walk->stage != HEAT_STAGE_HOT &&
+	       !(walk->misled && walk->stage >= HEAT_STAGE_WARM);
+}
+
 /* Resumes behind the stage's latest victim, whichever task chose it. */
 static void pass_begin(struct heat_walk *walk, int priority)
 {
-	struct mem_cgroup *root = walk->request->root, *last = NULL;
+	bool stock = walk->stage == HEAT_STAGE_STOCK;
 
-	pass_end(walk);
+	if (pass_is_roll_call(walk)) {
+		enum heat_level level = stock ? HEAT_COLD : stage_level[walk->stage];
+		int order = least_order(walk, priority);
 
-	/* The ID may have gone to another cgroup. Any within the tree will do. */
-	if (walk->home)
-		last = heat_memcg_get(READ_ONCE(walk->home->cursor[walk->stage]));
-	if (!in_tree(last, root)) {
-		mem_cgroup_put(last);
-		last = root;
-		css_get(&last->css);
+		heat_pass_by_roster(&walk->pass, walk->tree, level, order, stock);
+		walk->largest = stock ? 0 : heat_roster_largest(walk->tree, level, order);
+	} else {
+		heat_pass_around(&walk->pass, walk->request->root,
+				 walk->tree ? READ_ONCE(walk->tree->cursor[walk->stage]) : 0);
+		walk->largest = 0;
 	}
-	reclaim_protect_path(walk->request, last);
 
-	css_get(&last->css);
-	walk->last = last;
-	walk->position = last;
-	walk->wraps = 0;
 	walk->priority = priority;
-	walk->largest = 0;
 	walk->pass_budget = walk->budget;
 	walk->visit_limit = visit_limit(walk);
 	walk->pass_turns = 0;
-}
-
-static struct mem_cgroup *pass_next(struct heat_walk *walk)
-{
-	struct cgroup_subsys_state *root = &walk->request->root->css;
-	struct cgroup_subsys_state *css = &walk->position->css;
-
-	/* A second wrap means that @last left the tree, as one that fails to go online does. */
-	if (walk->wraps > 1 || (walk->wraps && walk->position == walk->last))
-		return NULL;
-
-	rcu_read_lock();
-	do {
-		css = css_next_descendant_pre(css, root);
-		if (!css) {
-			css = root;
-			walk->wraps++;
-		}
-	} while (!css_tryget(css));
-	rcu_read_unlock();
-
-	mem_cgroup_put(walk->position);
-	walk->position = mem_cgroup_from_css(css);
-	/* For skipped memcgs too: their children derive their protection from theirs. */
-	reclaim_protect(walk->request, walk->position);
-	return walk->position;
 }
 
 /*
@@ -152,6 +126,8 @@ static int stock_priority(const struct heat_walk *walk)
 
 static void stage_begin(struct heat_walk *walk, enum heat_stage stage)
 {
+	bool fell_short;
+
 	if (stage_presses(stage) && !walk->held_back)
 		stage++;
 	if (stage == HEAT_STAGE_WARM &&
@@ -160,8 +136,12 @@ static void stage_begin(struct heat_walk *walk, enum heat_stage stage)
 	if (stage == HEAT_STAGE_HOT && !walk->spared_low)
 		stage++;
 
-	if (stage == HEAT_STAGE_STOCK)
+	if (stage == HEAT_STAGE_STOCK) {
 		walk->stock_priority = stock_priority(walk);
+		walk->covered = true;
+	}
+	fell_short = !walk->by_roster || (stage > HEAT_STAGE_COLD && !walk->request->optional);
+	heat_roster_renew(walk->tree, walk->request->tree_pages, fell_short);
 
 	walk->stage = stage;
 	walk->held_back = false;
@@ -190,12 +170,15 @@ static bool plan_stock_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 {
 	const struct reclaim_request *request = walk->request;
 
-	if (request->optional && memcg != request->root &&
-	    heat_level(walk_node(walk, memcg)) != HEAT_COLD)
+	if (memcg != request->root &&
+	    ((request->optional && heat_level(walk_node(walk, memcg)) != HEAT_COLD) ||
+	     heat_inject_skip(request->priority))) {
+		walk->covered = false;
 		return false;
+	}
 
 	/* The tree walk enforces memory.low itself, but the memcg LRU only defers a visit. */
-	if (request->memcg_lru && !reclaim_unprotected_pages(request, memcg)) {
+	if (request->memcg_lru && !reclaim_unprotected_pages(request->root, memcg)) {
 		walk->spared_low |= page_counter_read(&memcg->memory) > 0;
 		return false;
 	}
@@ -220,10 +203,14 @@ static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 	int priority = walk->priority;
 
 	walk->levels_seen |= BIT(level);
-	if (level != stage_level[walk->stage])
-		return false;
+	if (level != stage_level[walk->stage]) {
+		walk->misled |= walk->by_roster && !walk->pass.last;
+		/* One that has cooled since the survey was not called with its new level. */
+		if (!walk->misled || level > stage_level[walk->stage])
+			return false;
+	}
 
-	limit = min3(reclaim_unprotected_pages(request, memcg), walk->budget / 2 + 1,
+	limit = min3(reclaim_unprotected_pages(request->root, memcg), walk->budget / 2 + 1,
 		     walk->visit_limit);
 	if (!limit)
 		return false;
@@ -270,13 +257,71 @@ static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 	return true;
 }
 
+static bool plan_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
+{
+	bool stock = walk->stage == HEAT_STAGE_STOCK;
+
+	if (stock ? plan_stock_turn(walk, memcg) : plan_heat_turn(walk, memcg)) {
+		/* Scraps get a turn in every pass, and would pin the cursor. */
+		if (walk->tree && (stock || walk->turn.budget >= MIN_VISIT))
+			WRITE_ONCE(walk->tree->cursor[walk->stage], memcg->css.id);
+		return true;
+	}
+
+	heat_stat_add(HEAT_STAT_SKIPPED, 1);
+	if (walk->misled || walk->pass.roll.stale)
+		heat_roster_renew(walk->tree, walk->request->tree_pages, true);
+	return false;
+}
+
+static u64 cpu_time_ns(void)
+{
+	return READ_ONCE(current->se.sum_exec_runtime);
+}
+
+/*
+ * Bounds the CPU time that the order of heat can add to a stall, whatever uses it up. Long
+ * visits are the kernel's work on an overloaded host, so only a long search is a strike.
+ */
+static void watch_time(struct heat_walk *walk, u64 search_began_ns)
+{
+	u64 now_ns = cpu_time_ns();
+
+	if (!walk->progress_ns || walk->stage == HEAT_STAGE_STOCK ||
+	    walk->stage == HEAT_NR_STAGES) {
+		walk->progress_ns = now_ns;
+	} else if (now_ns - walk->progress_ns > MAX_FRUITLESS_NS) {
+		if (now_ns - search_began_ns > MAX_FRUITLESS_NS / 2)
+			heat_guard_strike(HEAT_FALLBACK_WALK_TIME);
+		stage_begin(walk, max_t(int, walk->stage + 1, HEAT_STAGE_STOCK));
+	}
+}
+
+/* The walk has run out of victims, and the kernel is going to escalate. */
+static void judge_failure(const struct heat_walk *walk)
+{
+	if (walk->covered || walk->request->optional)
+		return;
+
+	if (walk->request->last_chance)
+		heat_guard_strike(HEAT_FALLBACK_PRIORITY_FLOOR);
+	if (!walk->reclaimed)
+		heat_guard_strike(HEAT_FALLBACK_NO_PROGRESS);
+}
+
 void heat_walk_begin(struct heat_walk *walk, const struct reclaim_request *request)
 {
 	unsigned long stock_pass = request->tree_pages >> request->priority;
 
 	heat_walk_end(walk);
 	walk->request = request;
-	walk->home = walk_node(walk, request->root);
+	walk->tree = heat_tree_of(request->root, request->pgdat->node_id);
+	walk->by_roster = heat_roster_applies(walk->tree);
+	if (walk->by_roster) {
+		walk->levels_seen = BIT(HEAT_COLD);
+		if (heat_roster_largest(walk->tree, HEAT_WARM, BITS_PER_LONG))
+			walk->levels_seen |= BIT(HEAT_WARM);
+	}
 	/* Bounds the time that a level which gives nothing can add to a stall. */
 	walk->stage_budget = max3(4 * stock_pass, 16 * request->goal, MIN_STAGE_BUDGET);
 
@@ -290,6 +335,8 @@ void heat_walk_begin(struct heat_walk *walk, const struct reclaim_request *reque
  */
 struct mem_cgroup *heat_walk_next(struct heat_walk *walk)
 {
+	u64 began_ns = cpu_time_ns();
+
 	walk->turn.memcg = NULL;
 
 	/* The kernel credits a dying task with pages that it never got, to let it go. */
@@ -300,21 +347,28 @@ struct mem_cgroup *heat_walk_next(struct heat_walk *walk)
 	if (heat_mode() != HEAT_MODE_ON)
 		heat_walk_give_up(walk);
 
+	watch_time(walk, began_ns);
 	while (walk->stage < HEAT_NR_STAGES) {
-		struct mem_cgroup *memcg = walk->budget ? pass_next(walk) : NULL;
+		struct mem_cgroup *memcg = walk->budget ? heat_pass_next(&walk->pass) : NULL;
 
-		if (!memcg) {
+		if (!memcg)
 			pass_finished(walk);
-		} else if (walk->stage == HEAT_STAGE_STOCK ? plan_stock_turn(walk, memcg) :
-							     plan_heat_turn(walk, memcg)) {
-			/* Scraps get a turn in every pass, and would pin the cursor. */
-			if (walk->home && (walk->turn.stock || walk->turn.budget >= MIN_VISIT))
-				WRITE_ONCE(walk->home->cursor[walk->stage], memcg->css.id);
+		else if (plan_turn(walk, memcg))
 			return memcg;
-		}
 		cond_resched();
+		watch_time(walk, began_ns);
 	}
+	judge_failure(walk);
 	return NULL;
+}
+
+static void note_progress(struct heat_walk *walk, unsigned long pages)
+{
+	walk->reclaimed += pages;
+	if (pages) {
+		heat_pass_hit(&walk->pass);
+		walk->progress_ns = 0;
+	}
 }
 
 void heat_walk_visited(struct heat_walk *walk, unsigned long scanned, unsigned long reclaimed)
@@ -322,13 +376,15 @@ void heat_walk_visited(struct heat_walk *walk, unsigned long scanned, unsigned l
 	const struct heat_turn *turn = &walk->turn;
 
 	walk->visited = true;
-	walk->reclaimed += reclaimed;
+	note_progress(walk, reclaimed);
 	if (turn->stock)
 		return;
 
+	/* The scraps of a dead memcg have no budget, and are scanned whole. */
 	if (!reclaimed)
-		heat_note_futile(walk_node(walk, turn->memcg), turn->budget, turn->size);
-	heat_slab_defer(walk->home, scanned);
+		heat_note_futile(walk_node(walk, turn->memcg), turn->budget ?: turn->size,
+				 turn->size);
+	heat_slab_defer(walk->tree, scanned);
 }
 
 /*
@@ -346,13 +402,13 @@ unsigned long heat_walk_shrank_slab(struct heat_walk *walk, unsigned long object
 	else if (!objects)
 		heat_slab_note_futile(node, walk->turn.slab);
 
-	walk->reclaimed += pages;
+	note_progress(walk, pages);
 	if (!current_is_kswapd()) {
 		walk->untold += expected + (mem_cgroup_is_root(walk->request->root) ? 0 : pages);
 		return 0;
 	}
 
-	walk->reclaimed += expected;
+	note_progress(walk, expected);
 	reclaim_expect(walk->request, expected);
 	return expected;
 }
@@ -367,6 +423,6 @@ void heat_walk_give_up(struct heat_walk *walk)
 /* Safe to repeat. */
 void heat_walk_end(struct heat_walk *walk)
 {
-	pass_end(walk);
+	heat_pass_end(&walk->pass);
 	memset(walk, 0, sizeof(*walk));
 }

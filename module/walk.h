@@ -4,7 +4,8 @@
 
 #include <linux/memcontrol.h>
 
-struct heat_node;
+#include "pass.h"
+
 struct reclaim_request;
 
 /* A walk goes through these in order, and ends as soon as its goal is met. */
@@ -47,7 +48,11 @@ struct heat_turn {
 /* All zeroes is a walk that has ended. */
 struct heat_walk {
 	const struct reclaim_request *request;
-	struct heat_node *home;
+	struct heat_tree *tree;
+	/* The tree is large, and the passes by heat are roll calls. */
+	bool by_roster;
+	/* The roster has listed a memcg under a level that it has since left. */
+	bool misled;
 	struct heat_turn turn;
 	bool visited;
 	unsigned long reclaimed;
@@ -55,6 +60,10 @@ struct heat_walk {
 	unsigned long untold;
 	unsigned long stage_budget;
 	int stock_priority;
+	/* For the guard: the stock pass was whole */
+	bool covered;
+	/* The task's CPU time when it last freed a page */
+	u64 progress_ns;
 	/* What the passes so far have found: memcgs of which levels, and the largest victim */
 	unsigned int levels_seen;
 	unsigned long largest_ever;
@@ -64,10 +73,7 @@ struct heat_walk {
 	bool held_back;
 	bool spared_low;
 
-	/* One pass: once around the tree, from behind @last up to it */
-	struct mem_cgroup *position;
-	struct mem_cgroup *last;
-	int wraps;
+	struct heat_pass pass;
 	int priority;
 	unsigned long largest;
 	unsigned long pass_budget;

@@ -42,11 +42,7 @@ static u32 *slot_of(unsigned long position, u32 *tag)
 /* The watch ends early if the task moves, or if another begins one on this CPU. */
 void heat_watch_begin(struct heat_watch *watch, unsigned int evictions)
 {
-	*watch = (struct heat_watch) { .wanted = evictions };
-	if (!evictions)
-		return;
-
-	watch->cpu = get_cpu();
+	*watch = (struct heat_watch) { .wanted = evictions, .cpu = get_cpu() };
 	__this_cpu_write(cpu_watch, watch);
 	WRITE_ONCE(*this_cpu_ptr(&watcher), current);
 	put_cpu();

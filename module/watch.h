@@ -5,7 +5,7 @@
 #include <linux/types.h>
 
 /**
- * struct heat_watch - a task's wish to have its next evictions remembered
+ * struct heat_watch - a task's wish to have its next evictions remembered; all zeroes for none
  * @wanted: how many
  * @seen: how many there have been
  * @cpu: where it asked

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MEMCG_HEAT_GUARD_H
+#define MEMCG_HEAT_GUARD_H
+
+#include <linux/compiler.h>
+#include <linux/types.h>
+
+/* Why the module has stepped aside. docs/safety.md describes each. */
+enum heat_fallback {
+	HEAT_FALLBACK_NONE,
+	HEAT_FALLBACK_NO_PROGRESS,
+	HEAT_FALLBACK_PRIORITY_FLOOR,
+	HEAT_FALLBACK_WALK_TIME,
+	HEAT_FALLBACK_INVARIANT,
+	HEAT_FALLBACK_OVERRIDDEN,
+	HEAT_NR_FALLBACKS
+};
+
+extern enum heat_fallback heat_fallback;
+
+static inline bool heat_guard_has_tripped(void)
+{
+	return READ_ONCE(heat_fallback) != HEAT_FALLBACK_NONE;
+}
+
+/* These two never sleep or allocate, and may be called under a heat_node's lock. */
+__printf(2, 3) void heat_guard_trip(enum heat_fallback reason, const char *format, ...);
+void heat_guard_strike(enum heat_fallback reason);
+
+void heat_guard_rearm(void);
+const char *heat_guard_reason(void);
+
+#endif
