@@ -1,0 +1,229 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Does everything at once to a guest with four CPUs and two nodes, and watches its log."""
+
+import random
+import re
+import time
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+from ..harness import kernels
+from ..harness.cache import progress
+from ..harness.qemu import DEBUG_EXTRA_MB, Guest, GuestError, Machine
+from ..harness.system import (
+    CGROUPS,
+    EVENTS,
+    KERN_WARNING,
+    LIVEPATCH,
+    PARAMETERS,
+    SYSFS,
+    TABLE,
+    System,
+)
+from . import command
+
+STEPS_IN_A_LOOP = 24
+# How long the slowest kind of step may take to succeed once, or to end
+PATIENCE_S = 900
+# Hotplug under emulation logs many a harmless warning. A WARN() panics the guest regardless.
+OUR_WARNINGS = re.compile("memcg_heat|livepatch|allocation failure|oom")
+
+SET_UP = f"""
+    cd {CGROUPS}
+    mkdir pods backup heap pods/service pods/backup pods/slice pods/slice/heap
+    echo +memory >pods/cgroup.subtree_control
+    echo +memory >pods/slice/cgroup.subtree_control
+    echo 90M >pods/memory.max
+    echo always >/sys/kernel/mm/transparent_hugepage/enabled
+    tenant serve -g pods/service -f /mnt/service -s 40 -a mmap -p 100000
+    tenant serve -g pods/slice/heap -a anon -s 16 -p 100000
+    tenant serve -g heap -a anon -s 32 -p 100000
+    tenant stream -g pods/backup -f /mnt/backup -s 200 -r 2 -a write
+    tenant fill -g backup -f /dev/nullb0 -s 800 -o 200000
+    tenant stream -g backup -f /dev/nullb0 -s 100000 -r 6
+    cd /sys/kernel/debug/failslab 2>/dev/null || exit 0
+    echo 0 >verbose; echo -1 >times; echo 1 >task-filter; echo 0 >ignore-gfp-wait
+    echo 5 >probability
+"""
+
+
+def _reload(dice: random.Random) -> str:
+    settled = f"while grep -sqx 1 {LIVEPATCH}/transition; do sleep 0.2; done"
+    return f"""
+        insmod /{dice.choice(["memcg_heat", "testing"])}.ko || exit
+        {dice.choice([settled, ":"])}; sleep {dice.choice([0, 2, 8, 20])}
+        grep -h . {SYSFS}/stats/heat_walks >>/tmp/walks
+        echo 0 >{LIVEPATCH}/enabled
+        until rmmod memcg_heat; do sleep 0.2; done"""
+
+
+def _tune(dice: random.Random) -> str:
+    name = dice.choice(["warm_threshold", "hot_threshold", "max_heat", "decay_step"])
+    interval = dice.choice([1, 50, 1000, 60000])
+    return f"cd {SYSFS} && echo {interval} >decay_interval_ms && echo {dice.randint(0, 16)} >{name}"
+
+
+def _switch(dice: random.Random) -> str:
+    name, value = dice.choice(
+        [("mode", mode) for mode in ("on", "on", "on", "on", "observe", "off")]
+        + [("policy", "adaptive"), ("policy", "rfc"), ("scope", "all"), ("scope", "global")]
+    )
+    return f"echo {value} >{SYSFS}/{name}"
+
+
+def _churn(dice: random.Random) -> str:
+    """Takes a tree across the size at which it gets a roster, and leaves dead cgroups."""
+    names = f"$(seq {dice.choice([1, 10, 80])})"
+    return f"""
+        cd {dice.choice([".", "pods", "pods/slice"])}; mkdir {names}
+        tenant fill -g 1 -f /dev/nullb0 -s {dice.randint(1, 8)} -o {dice.randrange(300000, 400000)}
+        sleep {dice.randint(0, 3)}; rmdir {names}"""
+
+
+def _parent(dice: random.Random) -> str:
+    """A parent that is reclaimed from and then dies, its tree's state with it."""
+    return f"""
+        mkdir brief; echo +memory >brief/cgroup.subtree_control; echo 24M >brief/memory.max
+        cd brief; mkdir $(seq {dice.choice([2, 70])})
+        tenant fill -g 1 -f /dev/nullb0 -s 32 -o {dice.randrange(400000, 500000)}
+        echo 0 >memory.high; rmdir [0-9]* ../brief"""
+
+
+def _migrate(dice: random.Random) -> str:
+    target = dice.choice(["pods/service", "pods/backup", "backup"])
+    return f"""
+        for pid in $(cat {target}/cgroup.procs); do
+            echo $pid >cgroup.procs; sleep 0.5; echo $pid >{target}/cgroup.procs
+        done"""
+
+
+def _limit(dice: random.Random) -> str:
+    return dice.choice(
+        [
+            f"echo {dice.randint(80, 140)}M >pods/memory.max",
+            f"echo {dice.randint(0, 40)}M | tee pods/memory.low >pods/service/memory.low",
+            f"echo {dice.randint(0, 16)}M >heap/memory.min",
+            f"echo {dice.randint(1, 8)}M >pods/memory.reclaim",
+        ]
+    )
+
+
+def _cpu_hotplug(dice: random.Random) -> str:
+    file = f"/sys/devices/system/cpu/cpu{dice.randint(1, 3)}/online"
+    return f"echo 0 >{file} && sleep 1 && echo 1 >{file}"
+
+
+def _memory_hotplug(dice: random.Random) -> str:
+    """The upper half of each node is movable, but its last block has allocations from boot."""
+    file = f"/sys/devices/system/memory/memory{dice.choice([2, 6])}/state"
+    return f"timeout 60 sh -c 'echo offline >{file}' && sleep 2 && echo online_movable >{file}"
+
+
+def _huge_pages(dice: random.Random) -> str:
+    return f"""
+        echo {dice.randint(1, 8)} >/proc/sys/vm/nr_hugepages; echo 0 >/proc/sys/vm/nr_hugepages
+        tenant fill -g heap -a anon -s {dice.randint(4, 16)}"""
+
+
+def _fail_allocations(dice: random.Random) -> str:
+    """The module's own in a testing build, and on the debug kernel any in a mkdir."""
+    return f"""
+        sh -c 'echo 1 >/proc/self/make-it-fail; exec mkdir frail'; rmdir frail
+        echo {dice.choice([0, 0, 30, 100])} >{PARAMETERS}/inject_enomem_percent"""
+
+
+STEPS: dict[str, Callable[[random.Random], str]] = {
+    "reload": _reload,
+    "tune": _tune,
+    "switch": _switch,
+    "churn": _churn,
+    "parent": _parent,
+    "migrate": _migrate,
+    "limit": _limit,
+    "lru": lambda dice: f"echo {dice.choice('yn')} >/sys/kernel/mm/lru_gen/enabled",
+    "swap": lambda dice: f"swapoff /dev/zram0; swapon /dev/zram0 && sleep {dice.randint(2, 20)}",
+    "cpu_hotplug": _cpu_hotplug,
+    "memory_hotplug": _memory_hotplug,
+    "huge_pages": _huge_pages,
+    "fail_allocations": _fail_allocations,
+    "watch": lambda dice: f"cat {TABLE} && echo {dice.randint(0, 1)} >{EVENTS}/enable",
+}
+
+
+def _loop(name: str, seed: int) -> str:
+    """Many steps fail by right, as when the module is out. Those that succeed are counted."""
+    dice = random.Random(f"{name} {seed}")
+    steps = (
+        f"[ -e /tmp/stop ] && break; ({STEPS[name](dice)}) && echo {name} >>/tmp/done\n"
+        f"sleep {0 if name == 'reload' else dice.uniform(0.5, 6):.1f}"
+        for _ in range(STEPS_IN_A_LOOP)
+    )
+    body = "\n".join(steps)
+    return f"""
+        cd {CGROUPS}; touch /tmp/busy.{name}
+        (set +e; while :; do\n{body}\ndone; rm /tmp/busy.{name}) >/dev/null 2>&1 &"""
+
+
+def machine(kernel: str, seconds: int) -> Machine:
+    return Machine(
+        kernel,
+        memory_mb=1024 - (DEBUG_EXTRA_MB if kernel == "debug" else 0),
+        cpus=4,
+        nodes=2,
+        arguments="mitigations=off movablecore=600M",
+        files={"/testing.ko": kernels.module(kernels.get(kernel), testing=True)},
+        lifetime_s=seconds + 3 * PATIENCE_S,
+    )
+
+
+def _require_silence(system: System) -> None:
+    complaints = [
+        text
+        for level, text in system.guest.take_log()
+        if level < KERN_WARNING
+        or (level == KERN_WARNING and OUR_WARNINGS.search(text) and "taints" not in text)
+    ]
+    if complaints:
+        raise GuestError("the kernel complained:\n" + "\n".join(complaints))
+
+
+def stress(kernel: str, seed: int, seconds: int) -> command.Finding:
+    """Runs for that long, and on until each kind of step has succeeded and heat has steered."""
+    with Guest(machine(kernel, seconds)) as guest:
+        system = System(guest)
+        system.run(f"touch /tmp/done /tmp/walks\n{SET_UP}", PATIENCE_S)
+        system.run("\n".join(_loop(name, seed) for name in STEPS), PATIENCE_S)
+        began = time.monotonic()
+        while True:
+            time.sleep(10)
+            _require_silence(system)
+            done = Counter(system.run("cat /tmp/done").split())
+            walks = sum(map(int, system.run("cat /tmp/walks").split()))
+            missing = sorted(STEPS.keys() - done.keys()) + ([] if walks else ["walk"])
+            spent = time.monotonic() - began
+            to_come = "".join(f", no {name} yet" for name in missing)
+            progress(f"{kernel}: {spent:.0f} s, {done.total()} steps, {walks} walks{to_come}")
+            if spent > seconds + (PATIENCE_S if missing else 0):
+                break
+
+        system.run("touch /tmp/stop")
+        guest.wait_until("! ls /tmp/busy.*", PATIENCE_S // 4)
+        system.clean_up()
+        leaks = system.leaks()
+        _require_silence(system)
+
+    counts = ", ".join(f"{name} {done[name]}" for name in STEPS)
+    text = f"{kernel}, seed {seed}, {spent:.0f} s: {walks} walks; {counts}"
+    text += f"\nnever succeeded: {', '.join(missing)}" if missing else ""
+    return command.Finding(f"{text}\n{leaks}".strip(), not (missing or leaks))
+
+
+if __name__ == "__main__":
+    parser = command.parser("stress", __doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--minutes", type=int, default=30)
+    wanted = parser.parse_args()
+    command.run_and_exit(
+        partial(stress, k, wanted.seed, 60 * wanted.minutes) for k in wanted.kernel
+    )
