@@ -1,22 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Loading, rolling back, and living beside other livepatches."""
 
-import re
-
 import pytest
 
-from ..harness import kernels
 from ..harness.system import CGROUPS, DEFAULTS, LIVEPATCH, SYSFS
-from .scene import oom_kills, probe
-
-
-def refusal(system, command):
-    """Runs an insmod that has to fail and leave nothing behind, and returns the log."""
-    status, _ = system.guest.attempt(command)
-    assert status
-    system.guest.wait_until("[ ! -e /sys/module/memcg_heat ]")
-    system.run(f"[ ! -e {SYSFS} ]; [ ! -e {LIVEPATCH} ]; [ ! -e /sys/kernel/debug/memcg_heat ]")
-    return "\n".join(system.complaints())
+from .scene import heat_up, oom_kills, probe
 
 
 def test_a_probe_fails_on_stock_passes_when_loaded_and_fails_after_rollback(stock):
@@ -83,41 +71,53 @@ def test_defaults_are_as_documented_and_parameters_come_in_any_order(stock):
 
 
 @pytest.mark.one_lru
-@pytest.mark.parametrize("parameter", ["warm_threshold=8", "decay_step=0", "mode=fast"])
-def test_a_bad_parameter_stops_the_load_and_is_named(stock, parameter):
-    assert parameter.partition("=")[0] in refusal(stock, f"insmod /memcg_heat.ko {parameter}")
-
-
-@pytest.mark.one_lru
-def test_a_module_for_another_build_of_the_kernel_is_refused(stock, kernel):
-    line = re.search("TARGET_BUILD_ID(.*)", (kernel.objects / "target.h").read_text())[1]
-    build_id = bytes(int(byte, 16) for byte in re.findall("0x..", line))
-    offset = kernels.module(kernel).read_bytes().index(build_id[:8])
-    stock.run(
-        f"""
-        cp /memcg_heat.ko /mnt/foreign.ko
-        printf other | dd of=/mnt/foreign.ko bs=1 seek={offset} conv=notrunc
-        """
-    )
-    assert "another build of the kernel" in refusal(stock, "insmod /mnt/foreign.ko")
-
-
-@pytest.mark.one_lru
-def test_an_earlier_livepatch_of_a_wrapped_function_is_never_masked(stock):
-    stock.run("insmod /other_patch.ko")
-    try:
-        stock.guest.wait_until("grep -qx 0 /sys/kernel/livepatch/other_patch/transition")
-        log = refusal(stock, "insmod /memcg_heat.ko")
-        assert "another livepatch holds workingset_refault()" in log
-    finally:
-        stock.unload("other_patch")
-
-
-@pytest.mark.one_lru
 def test_being_replaced_by_a_cumulative_livepatch_is_reported(system):
     system.run("insmod /other_patch.ko replace=1")
     try:
         system.guest.wait_until(f"grep -qx replaced {SYSFS}/state")
+        assert system.get("fallback") == "none"
     finally:
         system.unload("other_patch")
     system.unload()
+
+
+@pytest.mark.one_lru
+def test_a_later_livepatch_is_never_bypassed_and_the_module_steps_aside(system):
+    system.expect("a later livepatch holds workingset_refault")
+    system.cgroup("tenant")
+    refaults = f"awk '/refault_file/ {{ print $2 }}' {CGROUPS}/tenant/memory.stat"
+    system.run("insmod /other_patch.ko")
+    try:
+        system.guest.wait_until("grep -qx 0 /sys/kernel/livepatch/other_patch/transition")
+        assert (system.get("fallback"), system.get("mode")) == ("overridden", "off")
+        # That patch ignores refaults, whatever the mode.
+        system.set(mode="on")
+        heat_up(system, "tenant", "hot")
+        assert system.run(f"sleep 2.5; {refaults}") == "0"
+    finally:
+        system.unload("other_patch")
+    heat_up(system, "tenant", "hot")
+    system.guest.wait_until(f"[ $({refaults}) -gt 0 ]")
+
+
+@pytest.mark.one_lru
+def test_a_stalled_transition_shows_its_task_and_can_be_reversed(system):
+    stall = "/sys/module/obstacle/parameters/stall_pid"
+    sleeper = f"echo $$ >{stall}; echo 2 >/proc/sys/vm/drop_caches"
+    system.run(f"insmod /obstacle.ko; sh -c '{sleeper}' >/dev/null 2>&1 &")
+    try:
+        system.guest.wait_until(f"grep -sq count_slowly /proc/$(cat {stall})/stack")
+        pid = system.run(f"cat {stall}")
+        system.run(f"echo 0 >{LIVEPATCH}/enabled")
+        blockers = "$(grep -slx 1 /proc/[0-9]*/task/*/patch_state | cut -d/ -f3)"
+        system.guest.wait_until(f'[ "{blockers}" = {pid} ]')
+        assert system.get("state") == "transition"
+        system.set(mode="off")
+        assert system.get("mode") == "off"
+
+        system.run(f"echo 1 >{LIVEPATCH}/enabled")
+        system.guest.wait_until(f"grep -qx active {SYSFS}/state")
+    finally:
+        system.run(f"echo 0 >{stall}; rmmod obstacle")
+    system.set(mode="on")
+    assert probe(system)

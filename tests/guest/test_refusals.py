@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A load that cannot be made safe fails, names the cause and leaves nothing behind."""
+
+import re
+
+import pytest
+
+from ..harness import kernels
+from ..harness.system import EVENTS, LIVEPATCH, SYSFS
+
+pytestmark = pytest.mark.one_lru
+TRACES = [SYSFS, LIVEPATCH, EVENTS, "/sys/kernel/debug/memcg_heat", "/sys/kernel/slab/memcg_heat"]
+
+
+def refusal(system, command="insmod /memcg_heat.ko"):
+    """Runs an insmod that has to fail, and returns the log's first complaint."""
+    status, _ = system.guest.attempt(command)
+    assert status
+    system.guest.wait_until("[ ! -e /sys/module/memcg_heat ]")
+    system.run("\n".join(f'[ -z "$(ls {path} 2>/dev/null)" ]' for path in TRACES))
+    return system.complaints()[0]
+
+
+def refusal_of_a_copy(system, kernel, old, new):
+    offset = kernels.module(kernel).read_bytes().index(old)
+    system.run(
+        f"""
+        cp /memcg_heat.ko /mnt/copy.ko
+        printf {new} | dd of=/mnt/copy.ko bs=1 seek={offset} conv=notrunc
+        """
+    )
+    return refusal(system, "insmod /mnt/copy.ko")
+
+
+def refusal_with_symbol(system, kernel, old, new):
+    assert len(old) == len(new)
+    prefix = ".klp.sym.vmlinux."
+    return refusal_of_a_copy(system, kernel, f"{prefix}{old},".encode(), prefix + new)
+
+
+@pytest.mark.parametrize("parameter", ["warm_threshold=8", "decay_step=0", "mode=fast"])
+def test_a_bad_parameter_stops_the_load_and_is_named(stock, parameter):
+    assert parameter.partition("=")[0] in refusal(stock, f"insmod /memcg_heat.ko {parameter}")
+
+
+def test_a_module_for_another_build_of_the_kernel_is_refused(stock, kernel):
+    line = re.search("TARGET_BUILD_ID(.*)", (kernel.objects / "target.h").read_text())[1]
+    build_id = bytes(int(byte, 16) for byte in re.findall("0x..", line))
+    assert "another build of the kernel" in refusal_of_a_copy(stock, kernel, build_id[:8], "other")
+
+
+def test_a_missing_symbol_is_refused(stock, kernel):
+    log = refusal_with_symbol(stock, kernel, "vm_swappiness", "vm_snappiness")
+    assert "'vm_snappiness' not found" in log
+
+
+def test_an_ambiguous_symbol_is_refused(stock, kernel):
+    names = stock.run(r"grep -E ' t \w{13}$' /proc/kallsyms | cut -d' ' -f3 | sort | uniq -d")
+    twice = names.split()[0]
+    log = refusal_with_symbol(stock, kernel, "vm_swappiness", twice)
+    assert f"ambiguity for symbol '{twice}'" in log
+
+
+def test_a_function_that_the_walk_does_not_call_is_refused_as_inlined(stock, kernel):
+    log = refusal_with_symbol(stock, kernel, "shrink_lruvec", "wakeup_kswapd")
+    assert "does not call wakeup_kswapd(), which may be inlined" in log
+
+
+def test_ftrace_switched_off_is_refused(stock):
+    stock.run("echo 0 >/proc/sys/kernel/ftrace_enabled")
+    try:
+        assert "kernel.ftrace_enabled is 0" in refusal(stock)
+    finally:
+        stock.run("echo 1 >/proc/sys/kernel/ftrace_enabled")
+
+
+def test_ftrace_cannot_be_switched_off_under_the_module(system):
+    system.expect("Can't disable ftrace")
+    assert system.guest.attempt("echo 0 >/proc/sys/kernel/ftrace_enabled")[0]
+    assert system.get("state") == "active"
+
+
+def test_an_earlier_livepatch_of_a_wrapped_function_is_never_masked(stock):
+    stock.run("insmod /other_patch.ko")
+    try:
+        stock.guest.wait_until("grep -qx 0 /sys/kernel/livepatch/other_patch/transition")
+        assert "another livepatch holds workingset_refault()" in refusal(stock)
+    finally:
+        stock.unload("other_patch")
+
+
+def test_a_kprobe_that_may_redirect_a_wrapped_function_is_refused(stock):
+    stock.run("insmod /obstacle.ko probed=shrink_lruvec")
+    try:
+        assert "shrink_lruvec" in refusal(stock)
+    finally:
+        stock.run("rmmod obstacle")

@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Trees that are too large to go around for each walk."""
+
+import pytest
+
+from ..harness.system import CGROUPS, SYSFS
+from .scene import Squeeze, fill, oom_kills, probe, tenant
+
+BYSTANDERS = 300
+
+
+def add_bystanders(system, parent=None):
+    """Empty cgroups, enough for the tree to get a roster."""
+    if parent:
+        system.cgroup(parent)
+        system.cgroup(f"{parent}/1")
+    system.run(f"cd {CGROUPS}/{parent or ''}; mkdir -p $(seq {BYSTANDERS})")
+
+
+def await_survey(system, parent):
+    """Streams through the tree, which is what has it surveyed."""
+    surveys = system.stats()["surveys"]
+    system.cgroup(f"{parent}/stream")
+    stream = f"tenant fill -g {CGROUPS}/{parent}/stream -f /dev/nullb0 -s 8 -o $((n * 8))"
+    system.guest.wait_until(f"{stream}; [ $(cat {SYSFS}/stats/surveys) -gt {surveys + 1} ]")
+
+
+@pytest.mark.parametrize("parent", [None, "pods"], ids=["global", "parent"])
+def test_the_cold_pay_first_in_a_large_tree(system, parent):
+    add_bystanders(system, parent)
+    surveys = system.stats()["surveys"]
+    assert probe(system, parent)
+    assert system.stats()["surveys"] > surveys
+
+
+def test_a_walk_does_not_look_at_the_cgroups_that_it_skips(system):
+    system.cgroup("pods", max="16M")
+    add_bystanders(system, "pods")
+    await_survey(system, "pods")
+    before = system.stats()
+    fill(system, "pods/stream", 64)
+    grown = {name: value - before[name] for name, value in system.stats().items()}
+    assert grown["heat_walks"] > 100
+    assert grown["skipped_memcgs"] / grown["heat_walks"] < BYSTANDERS / 10
+
+
+def test_a_cgroup_that_the_roster_has_missed_is_found_before_the_oom_killer(system):
+    system.cgroup("pods", max="16M")
+    add_bystanders(system, "pods")
+    await_survey(system, "pods")
+    kills = oom_kills(system)
+    system.cgroup("pods/late")
+    system.cgroup("pods/hog", swap_max=0)
+    system.run(
+        f"""
+        cd {CGROUPS}/pods
+        echo 1 >/proc/sys/vm/drop_caches
+        tenant fill -g late -f /dev/nullb0 -s 12
+        tenant fill -g hog -a anon -s 12
+        """
+    )
+    assert oom_kills(system) == kills
+    assert system.row("pods/late").reclaimed_cold_pages > 2000
+
+
+def test_a_roster_from_an_earlier_shortage_is_not_trusted(system):
+    system.cgroup("pods", max="16M")
+    add_bystanders(system, "pods")
+    tenant(system, "pods/hot", "hot", 8)
+    await_survey(system, "pods")
+    system.cgroup("pods", max="max")
+    system.run("echo 1 >/proc/sys/vm/drop_caches; sleep 10")
+    tenant(system, "pods/hot", "hot", 24)
+    tenant(system, "pods/new", "cold", 24)
+    before = system.row("pods/hot").size_pages
+    usage = int(system.run(f"cat {CGROUPS}/pods/memory.current"))
+    system.cgroup("pods", max=usage - 8 * 2**20)
+    assert before - system.row("pods/hot").size_pages < 32
+
+
+def test_a_cgroup_that_has_warmed_since_the_survey_still_pays_before_the_hot(system):
+    system.cgroup("pods")
+    add_bystanders(system, "pods")
+    tenant(system, "pods/hot", "hot", 24)
+    tenant(system, "pods/warming", "warm", 24)
+    system.set(hot_threshold=10, warm_threshold=9)
+    shrink = f"echo $(($(cat {CGROUPS}/pods/memory.current) - $1)) >{CGROUPS}/pods/memory.max"
+    system.run(
+        f"""
+        shrink() {{ {shrink}; echo max >{CGROUPS}/pods/memory.max; }}
+        shrink 40000; sleep 0.5
+        echo 1 >{SYSFS}/warm_threshold
+        shrink 8000000
+        """
+    )
+    assert system.row("pods/warming").reclaimed_warm_pages > 0
+    assert system.row("pods/hot").reclaimed_hot_pages == 0
+
+
+@pytest.mark.parametrize("protection", ["min", "low"])
+def test_protection_that_is_newer_than_the_roster_holds(system, protection):
+    system.cgroup("pods")
+    add_bystanders(system, "pods")
+    tenant(system, "pods/hot", "hot", 40)
+    system.cgroup("pods/slice")
+    tenant(system, "pods/slice/cold", "cold", 40)
+    squeeze = Squeeze(system, ["pods/hot", "pods/slice/cold"], "pods")
+    before = squeeze.until(8)["pods/slice/cold"]
+    for name in ("pods/slice", "pods/slice/cold"):
+        system.cgroup(name, **{protection: "max"})
+    assert squeeze.until(36)["pods/slice/cold"] - before < 1
+
+
+@pytest.mark.one_lru
+@pytest.mark.stock_kernels
+def test_the_table_takes_under_256_bytes_for_a_cgroup_on_a_node(stock):
+    stock.load()
+    before = stock.stats()
+    add_bystanders(stock)
+    after = stock.stats()
+    added = after["tracked_memcgs"] - before["tracked_memcgs"]
+    assert 100 < (after["table_bytes"] - before["table_bytes"]) / added < 256
+
+
+@pytest.mark.one_lru
+def test_cgroups_made_under_the_module_are_reclaimed_from_after_a_rollback(system):
+    add_bystanders(system)
+    names = [str(i) for i in range(1, 9)]
+    for name in names:
+        fill(system, name, 10)
+    system.unload()
+    assert min(Squeeze(system, names).until(72).values()) > 2
+
+
+def test_a_crowd_of_dead_cgroups_is_reclaimed_and_freed(system):
+    dying = f"$(awk '/^nr_dying_descendants/ {{ print $2 }}' {CGROUPS}/pods/cgroup.stat)"
+    system.cgroup("pods")
+    system.cgroup("pods/stream")
+    system.run(
+        f"""
+        cd {CGROUPS}/pods
+        for i in $(seq 100); do
+            mkdir job
+            tenant fill -g job -f /dev/nullb0 -s 1 -o $((10000 + i * 8))
+            rmdir job
+        done
+        [ {dying} -ge 70 ]
+        """,
+        timeout=600,
+    )
+    tracked = system.stats()["tracked_memcgs"]
+    system.cgroup("pods", max="24M")
+    system.run(f"tenant stream -g {CGROUPS}/pods/stream -f /dev/nullb0 -s 5000 -r 20")
+    system.guest.wait_until(f"[ {dying} -lt 10 ]")
+    system.guest.wait_until(f"[ $(cat {SYSFS}/stats/tracked_memcgs) -lt {tracked - 50} ]")
