@@ -78,6 +78,8 @@ def guest_system(slot, kernel, lru, request):
     files = {f"/{n}.ko": kernels.helper_module(kernel, n) for n in ("other_patch", "obstacle")}
     system = slot.boot(Machine(kernel.name, files=files, **machine_fields(request.node)))
     system.use_lru(lru)
+    # Or kswapd would take cache before the test's pressure, for what the last test fragmented.
+    system.run("echo 0 >/proc/sys/vm/watermark_boost_factor")
     yield system
     if system.guest.alive:
         system.clean_up()

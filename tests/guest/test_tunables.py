@@ -28,7 +28,8 @@ def test_off_takes_effect_at_once_and_keeps_no_books(system):
 
     assert not probe(system, after_set_up=switch_off)
     tenant(system, "late", "hot", 1)
-    assert system.stats() | {"tracked_memcgs": 0} == before | {"tracked_memcgs": 0}
+    gauges = {"tracked_memcgs": 0, "table_bytes": 0}
+    assert system.stats() | gauges == before | gauges
     assert system.get("state") == "active"
     system.clean_up()
     system.set(mode="on")

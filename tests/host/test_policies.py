@@ -8,6 +8,7 @@ import pytest
 
 from ..harness.cache import PROJECT, host
 
+POLICIES = ["adaptive", "rfc"]
 SEEDS = range(40)
 DEFAULTS = ("p", 4, 8, 12, 1000, 1)
 FROZEN = ("p", 4, 8, 12, 2**32 - 1, 1)
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.xdist_group("policies")
 @pytest.fixture(scope="module")
 def play(tmp_path_factory):
     binary, folder = tmp_path_factory.mktemp("policy") / "driver", PROJECT / "tests/programs/policy"
-    sources = [folder / "driver.c", *PROJECT.glob("module/policy_*.c")]
+    sources = [folder / "driver.c", *(PROJECT / f"module/policy_{n}.c" for n in POLICIES)]
     flags = ["-O1", "-Wall", "-Werror", "-fsanitize=undefined", "-fno-sanitize-recover"]
     host("cc", *flags, f"-I{folder}", f"-I{PROJECT}", "-o", binary, *sources)
 
@@ -72,7 +73,7 @@ def steady(pages, refaulting, start=0, seconds=10, size=20000, kind=RANDOM, own=
         yield refaults(now, round(pages * refaulting), kind)
 
 
-@pytest.mark.parametrize("policy", ["adaptive", "rfc"])
+@pytest.mark.parametrize("policy", POLICIES)
 def test_heat_stays_on_the_scale_whatever_happens(play, policy):
     topped = 0
     for rng in map(random.Random, SEEDS):
