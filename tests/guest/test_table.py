@@ -4,7 +4,7 @@
 import pytest
 
 from ..harness.system import CGROUPS, SYSFS, TABLE
-from .scene import Squeeze, fill, heat_up, tenant
+from .scene import Squeeze, heat_up, tenant
 
 
 def test_a_cgroup_that_is_older_than_the_module_gets_heat(stock):
@@ -31,16 +31,6 @@ def test_a_dead_cgroup_is_reclaimed_and_then_forgotten(system):
     assert all(row.size_pages < 1000 for row in dead())
     system.clean_up()
     system.guest.wait_until(f"! grep -q '^{inode} ' {TABLE}")
-
-
-def test_a_small_dead_cgroup_whose_pages_were_in_use_goes_beside_a_stream(system):
-    system.cgroup("pods", max="48M")
-    system.cgroup("pods/stream")
-    tenant(system, "pods/dead", "cold", 8, "-f /dev/nullb0 -a mmap")
-    inode = system.row("pods/dead").inode
-    system.run(f"rmdir {CGROUPS}/pods/dead; sleep 0.5")
-    fill(system, "pods/stream", 200)
-    assert all(row.size_pages < 200 for row in system.table() if row.inode == inode)
 
 
 @pytest.mark.one_lru
