@@ -16,7 +16,7 @@ PYTHON	?= /usr/bin/python3
 
 .DELETE_ON_ERROR:
 .PHONY: all module host-tools clean help deps test test-debug demo bench shell lint \
-	stress cycles scale overhead fuzz FORCE
+	stress cycles oom selftests scale overhead fuzz FORCE
 
 all: module ## Build memcg_heat.ko for the running kernel, or for KDIR=<headers> KIMAGE=<vmlinuz>
 	cp $(OUT)/ready/memcg_heat.ko memcg_heat.ko
@@ -72,11 +72,17 @@ bench: ## Measure stock, an oracle and memcg_heat; resumes, and ARGS=--help show
 	@tests/install-deps python3-matplotlib
 	@$(PYTHON) -m tests.bench $(ARGS)
 
-stress: deps ## Do everything at once to a guest for 30 minutes; this and the next four take ARGS=--help
+stress: deps ## Do everything at once to a guest for 30 minutes; this and the next six take ARGS=--help
 	@$(PYTHON) -m tests.safety.stress $(ARGS)
 
 cycles: deps ## Load, disable and unload 1,000 times under pressure
 	@$(PYTHON) -m tests.safety.cycles $(ARGS)
+
+oom: deps ## Find the largest load without an OOM kill, on stock and with the module
+	@$(PYTHON) -m tests.safety.oom $(ARGS)
+
+selftests: deps ## Run the kernel's cgroup selftests with and without the module
+	@$(PYTHON) -m tests.safety.selftests $(ARGS)
 
 scale: deps ## Measure reclaim, the table and mkdir with up to 20,000 cgroups
 	@$(PYTHON) -m tests.safety.scale $(ARGS)

@@ -12,7 +12,7 @@ from . import kernels
 from .cache import BUILD, PROJECT, host, locked
 
 # zram does not declare that it needs lzo-rle, and without it there is no swap.
-DRIVERS = ["virtio_pci", "virtio_blk", "virtio_console", "lzo-rle", "zram", "null_blk"]
+DRIVERS = ["virtio_pci", "virtio_blk", "virtio_console", "lzo-rle", "zram", "null_blk", "ext4"]
 
 
 @functools.cache

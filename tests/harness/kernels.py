@@ -24,7 +24,8 @@ from .cache import (
 )
 
 STOCK = {"6.1": "linux-headers-cloud-amd64", "6.12": "linux-headers-6.12-cloud-amd64"}
-NAMES = [*STOCK, "debug"]
+PACKAGED = STOCK | {"6.12-generic": "linux-headers-6.12-amd64"}
+NAMES = [*PACKAGED, "debug"]
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def _kernel_dependencies(package: str) -> list[str]:
 
 
 def _stock(name: str) -> Kernel:
-    (headers,) = _kernel_dependencies(STOCK[name])
+    (headers,) = _kernel_dependencies(PACKAGED[name])
     release = headers.removeprefix("linux-headers-")
     root = CACHE / f"{release}_{package_field(headers, 'Version')}".replace("~", "-")
     kdir = root / "usr/src" / headers
@@ -63,8 +64,8 @@ def _stock(name: str) -> Kernel:
     return Kernel(name, release, root / f"boot/vmlinuz-{release}", kdir, root)
 
 
-def source_archive() -> Path:
-    return unpacked("linux-source-6.12") / "usr/src/linux-source-6.12.tar.xz"
+def source_archive(series: str = "6.12") -> Path:
+    return unpacked(f"linux-source-{series}") / f"usr/src/linux-source-{series}.tar.xz"
 
 
 def _debug() -> Kernel:

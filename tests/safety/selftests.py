@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs the kernel's own cgroup selftests with and without the module, and compares."""
+
+import re
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+from ..harness import kernels
+from ..harness.cache import CACHE, host, made_once
+from ..harness.qemu import Guest, Machine
+from ..harness.system import LRUS, System
+from . import command
+
+SUITES = ["memcontrol", "kmem"]
+TIME_LIMIT_S = 1500
+
+
+def _program(series: str, suite: str) -> Path:
+    """Built from the source package of the series that it tests."""
+    archive = kernels.source_archive(series)
+    folder = CACHE / f"selftests_{archive.parents[2].name}"
+    tests = folder / "tools/testing/selftests/cgroup"
+    with made_once(folder) as missing:
+        if missing:
+            parts = [f"linux-source-{series}/{part}" for part in ("tools", "scripts")]
+            host("tar", "-xf", archive, "--strip-components=1", *parts, cwd=folder)
+            host("make", "LDFLAGS=-static", cwd=tests)
+    return tests / f"test_{suite}"
+
+
+def _verdicts(kernel: str, lru: str, program: Path, loaded: bool) -> dict[str, str]:
+    machine = Machine(kernel, memory_mb=1024, icount=True, programs=(str(program),))
+    with Guest(machine) as guest:
+        system = System(guest)
+        system.use_lru(lru)
+        system.run("ip link set lo up")
+        if program.name == "test_zswap":
+            system.run("echo 1 >/sys/module/zswap/parameters/enabled")
+        if loaded:
+            system.load()
+        _, output = guest.attempt(f"cd /mnt; {program.name}", TIME_LIMIT_S)
+    lines = re.findall(r"^(ok|not ok) \d+ (# SKIP )?(\w+)", output, re.MULTILINE)
+    return {name: "skipped" if skip else verdict for verdict, skip, name in lines}
+
+
+def compare(kernel: str, lru: str, suite: str) -> command.Finding:
+    program = _program("6.1" if kernel == "6.1" else "6.12", suite)
+    stock, ours = (_verdicts(kernel, lru, program, loaded) for loaded in (False, True))
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(stock.values()).items())
+    changes = [
+        f"{name}: {stock.get(name)} on stock, {ours.get(name)} with the module"
+        for name in stock | ours
+        if stock.get(name) != ours.get(name)
+    ]
+    text = f"{kernel} {lru}, {suite}: {counts} on stock; {len(changes)} differ"
+    return command.Finding("\n".join([text, *changes]), "ok" in stock.values() and not changes)
+
+
+if __name__ == "__main__":
+    names = command.parser("selftests", __doc__).parse_args().kernel
+    cases = [(name, suite) for name in names for suite in SUITES]
+    # The cloud flavour has no zswap.
+    cases += [("6.12-generic", "zswap")] if "6.12" in names else []
+    command.run_and_exit(partial(compare, k, lru, suite) for k, suite in cases for lru in LRUS)
