@@ -94,7 +94,10 @@ def test_a_service_earns_heat_under_pressure_and_keeps_its_cache_beside_a_backup
 
 
 def test_sequential_refaults_earn_no_heat(system):
-    system.cgroup("loop")
+    tenant(system, "loop", "cold", 100)
+    # The kernel drops the shadow entries of a cgroup that its stale statistics show as empty.
+    # Reading them brings them up to date.
+    system.counters(f"{CGROUPS}/loop/memory.stat")
     # MGLRU may keep all that fits from the first round, and only the rest can refault.
     for _ in range(2):
         fill(system, "loop", 2 * system.guest.machine.memory_mb)
