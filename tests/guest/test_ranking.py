@@ -3,9 +3,10 @@
 
 import pytest
 
+from ..bench.stage import ARGUMENTS
 from ..harness.system import CGROUPS, DEFAULTS
 
-pytestmark = pytest.mark.machine(icount=True, arguments="mitigations=off init_on_alloc=0")
+pytestmark = pytest.mark.machine(icount=True, arguments=ARGUMENTS)
 
 
 def play(system, tenants, script):
@@ -18,6 +19,8 @@ def play(system, tenants, script):
     return [int(word) for word in output.split()]
 
 
+# On the debug kernel the CPU limits both readers, and their pauses no longer tell them apart.
+@pytest.mark.stock_kernels
 @pytest.mark.parametrize("access", ["read", "anon"])
 def test_a_slow_random_reader_pays_before_a_busy_one(system, access):
     system.set(decay_interval_ms=DEFAULTS["decay_interval_ms"])
