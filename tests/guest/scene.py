@@ -35,6 +35,11 @@ def tenant(system, name, level, mb, options="", **settings):
     system.run(f"{heating(name, level, options)}\n{filling(name, mb, options)}")
 
 
+def update_statistics(system):
+    """The kernel would within two seconds."""
+    system.run(f"cat {CGROUPS}/*/memory.stat >/dev/null")
+
+
 class Squeeze:
     """Fills memory with pages that cannot be swapped, and watches what the tenants lose."""
 

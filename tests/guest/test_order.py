@@ -4,7 +4,7 @@
 import pytest
 
 from ..harness.system import CGROUPS, PAGES_PER_MB
-from .scene import Squeeze, fill, heat_up, oom_kills, probe, tenant
+from .scene import Squeeze, fill, heat_up, oom_kills, probe, tenant, update_statistics
 
 MB = 36
 
@@ -96,8 +96,7 @@ def test_a_service_earns_heat_under_pressure_and_keeps_its_cache_beside_a_backup
 def test_sequential_refaults_earn_no_heat(system):
     tenant(system, "loop", "cold", 100)
     # The kernel drops the shadow entries of a cgroup that its stale statistics show as empty.
-    # Reading them brings them up to date.
-    system.counters(f"{CGROUPS}/loop/memory.stat")
+    update_statistics(system)
     # MGLRU may keep all that fits from the first round, and only the rest can refault.
     for _ in range(2):
         fill(system, "loop", 2 * system.guest.machine.memory_mb)

@@ -3,17 +3,12 @@
 
 import re
 
-from ..harness.system import CGROUPS, PAGES_PER_MB
-from .scene import Squeeze, fill, tenant
+from ..harness.system import PAGES_PER_MB
+from .scene import Squeeze, fill, tenant, update_statistics
 
 EVENT = "/sys/kernel/debug/tracing/events/vmscan/mm_shrink_slab_start"
 # The walk skips the one and visits the other again and again. Size tells them apart in a trace.
 DENTRIES = {"hot": 12000, "cold": 4000}
-
-
-def update_statistics(system):
-    """The kernel would within two seconds."""
-    system.run(f"cat {CGROUPS}/*/memory.stat >/dev/null")
 
 
 def pressure_beside_a_stream(system):
