@@ -25,6 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--kernel", nargs="+", choices=kernels.STOCK)
     parser.add_argument("--contender", nargs="+", choices=CONTENDERS)
     parser.add_argument("--seed", nargs="+", type=int)
+    parser.add_argument("--jobs", type=int, default=2, help="guests at once; a core each")
     parser.add_argument("--report", action="store_true", help="run nothing; report what is kept")
     parser.add_argument("--out", type=Path, default=BUILD / "bench", help="folder for the results")
     return parser.parse_args()
@@ -68,7 +69,8 @@ def result(case: Case, run: Recording) -> report.Result:
 
 def main() -> None:
     wanted = parse_arguments()
-    results = [result(*pair) for pair in batch.run_all(plan(wanted), only_kept=wanted.report)]
+    runs = batch.run_all(plan(wanted), only_kept=wanted.report, jobs=wanted.jobs)
+    results = [result(*pair) for pair in runs]
     contests = report.contests(results)
     tables = f"{report.details(contests)}\n\n{report.verdicts(contests)}\n"
 

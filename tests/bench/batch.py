@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs many cases, two at a time, and keeps each result for as long as it is valid."""
+"""Runs many cases side by side, and keeps each result for as long as it is valid."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -34,14 +34,14 @@ def _run_and_keep(case: Case, file: Path, on_progress: Callable[[float], None]) 
 
 
 def run_all(
-    cases: list[Case], reuse: bool = True, only_kept: bool = False
+    cases: list[Case], reuse: bool = True, only_kept: bool = False, jobs: int = 2
 ) -> list[tuple[Case, Recording]]:
     RESULTS.mkdir(parents=True, exist_ok=True)
     files = [_result_file(case) for case in cases]
     missing = [i for i, file in enumerate(files) if not (only_kept or reuse and file.exists())]
     done = dict.fromkeys(missing, 0.0)
 
-    pool = ThreadPoolExecutor(2)
+    pool = ThreadPoolExecutor(jobs)
     try:
         runs = [
             pool.submit(_run_and_keep, cases[i], files[i], partial(done.__setitem__, i))
