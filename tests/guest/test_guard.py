@@ -8,7 +8,7 @@ import pytest
 
 from ..harness import kernels
 from ..harness.system import CGROUPS, PARAMETERS, SYSFS
-from .scene import fill, oom_kills, probe, tenant
+from .scene import fill, hogging, oom_kills, probe, tenant
 
 
 def stream_until(system, condition):
@@ -66,8 +66,7 @@ def test_a_true_oom_kills_the_hog_and_does_not_trip_the_guard(system, parent):
     tenant(system, f"{prefix}hot", "hot", 20)
     system.cgroup(f"{prefix}hog", swap_max=0)
     kills = oom_kills(system)
-    hog = f"tenant fill -g {CGROUPS}/{prefix}hog -a anon -s 1000"
-    status, _ = system.guest.attempt(f"echo 1000 >/proc/self/oom_score_adj; {hog}")
+    status, _ = system.guest.attempt(hogging(f"{CGROUPS}/{prefix}hog", 1000))
     # The kill's report has a stack trace and a dump of memory, in warnings of many kinds.
     assert not [line for line in system.complaints() if "memcg_heat: " in line]
 
