@@ -5,7 +5,7 @@ import random
 import re
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from ..harness import kernels
@@ -28,6 +28,16 @@ STEPS_IN_A_LOOP = 24
 PATIENCE_S = 900
 # Hotplug under emulation logs many a harmless warning. A WARN() panics the guest regardless.
 OUR_WARNINGS = re.compile("memcg_heat|livepatch|allocation failure|oom")
+SWITCH_BEGINS, SWITCH_ENDS = "stress: the LRU is switching", "stress: the LRU has switched"
+
+TENANTS = [
+    "serve -g pods/service -f /mnt/service -s 40 -a mmap -p 100000",
+    "serve -g pods/slice/heap -a anon -s 16 -p 100000",
+    "serve -g heap -a anon -s 32 -p 100000",
+    "stream -g pods/backup -f /mnt/backup -s 200 -r 2 -a write",
+    "stream -g backup -f /dev/nullb0 -s 100000 -r 6",
+]
+START_TENANTS = "\n".join(f"pgrep -f '^tenant {t}' || tenant {t}" for t in TENANTS)
 
 SET_UP = f"""
     cd {CGROUPS}
@@ -36,12 +46,8 @@ SET_UP = f"""
     echo +memory >pods/slice/cgroup.subtree_control
     echo 90M >pods/memory.max
     echo always >/sys/kernel/mm/transparent_hugepage/enabled
-    tenant serve -g pods/service -f /mnt/service -s 40 -a mmap -p 100000
-    tenant serve -g pods/slice/heap -a anon -s 16 -p 100000
-    tenant serve -g heap -a anon -s 32 -p 100000
-    tenant stream -g pods/backup -f /mnt/backup -s 200 -r 2 -a write
+    {START_TENANTS}
     tenant fill -g backup -f /dev/nullb0 -s 800 -o 200000
-    tenant stream -g backup -f /dev/nullb0 -s 100000 -r 6
     cd /sys/kernel/debug/failslab 2>/dev/null || exit 0
     echo 0 >verbose; echo -1 >times; echo 1 >task-filter; echo 0 >ignore-gfp-wait
     echo 5 >probability
@@ -109,6 +115,15 @@ def _limit(dice: random.Random) -> str:
     )
 
 
+def _lru(dice: random.Random) -> str:
+    """While pages move between the two LRUs, reclaim cannot find them. Stock kills for that."""
+    return f"""
+        echo {SWITCH_BEGINS} >/dev/kmsg
+        echo {dice.choice("yn")} >/sys/kernel/mm/lru_gen/enabled; sleep 1
+        echo {SWITCH_ENDS} >/dev/kmsg
+        {START_TENANTS}; sleep {dice.randint(0, 10)}"""
+
+
 def _cpu_hotplug(dice: random.Random) -> str:
     file = f"/sys/devices/system/cpu/cpu{dice.randint(1, 3)}/online"
     return f"echo 0 >{file} && sleep 1 && echo 1 >{file}"
@@ -141,7 +156,7 @@ STEPS: dict[str, Callable[[random.Random], str]] = {
     "parent": _parent,
     "migrate": _migrate,
     "limit": _limit,
-    "lru": lambda dice: f"echo {dice.choice('yn')} >/sys/kernel/mm/lru_gen/enabled",
+    "lru": _lru,
     "swap": lambda dice: f"swapoff /dev/zram0; swapon /dev/zram0 && sleep {dice.randint(2, 20)}",
     "cpu_hotplug": _cpu_hotplug,
     "memory_hotplug": _memory_hotplug,
@@ -177,15 +192,27 @@ def machine(kernel: str, seconds: int) -> Machine:
     )
 
 
-def _require_silence(system: System) -> None:
-    complaints = [
-        text
-        for level, text in system.guest.take_log()
-        if level < KERN_WARNING
-        or (level == KERN_WARNING and OUR_WARNINGS.search(text) and "taints" not in text)
-    ]
-    if complaints:
-        raise GuestError("the kernel complained:\n" + "\n".join(complaints))
+def complaints(log: list[tuple[int, str]]) -> Iterator[str]:
+    """Leaves out the report of an OOM kill that began while the LRU was being switched."""
+    switching = excused = False
+    for level, text in log:
+        switching = SWITCH_BEGINS in text or (switching and SWITCH_ENDS not in text)
+        if "invoked oom-killer" in text:
+            excused = switching
+        if "Killed process" in text and (excused or switching):
+            excused = False
+        elif level < KERN_WARNING or (
+            level == KERN_WARNING
+            and OUR_WARNINGS.search(text)
+            and not (excused or "taints" in text)
+        ):
+            yield text
+
+
+def _require_silence(guest: Guest, log: list[tuple[int, str]]) -> None:
+    log += guest.take_log()
+    if found := list(complaints(log)):
+        raise GuestError("the kernel complained:\n" + "\n".join(found))
 
 
 def stress(kernel: str, seed: int, seconds: int) -> command.Finding:
@@ -194,10 +221,11 @@ def stress(kernel: str, seed: int, seconds: int) -> command.Finding:
         system = System(guest)
         system.run(f"touch /tmp/done /tmp/walks\n{SET_UP}", PATIENCE_S)
         system.run("\n".join(_loop(name, seed) for name in STEPS), PATIENCE_S)
+        log: list[tuple[int, str]] = []
         began = time.monotonic()
         while True:
             time.sleep(10)
-            _require_silence(system)
+            _require_silence(guest, log)
             done = Counter(system.run("cat /tmp/done").split())
             walks = sum(map(int, system.run("cat /tmp/walks").split()))
             missing = sorted(STEPS.keys() - done.keys()) + ([] if walks else ["walk"])
@@ -211,10 +239,12 @@ def stress(kernel: str, seed: int, seconds: int) -> command.Finding:
         guest.wait_until("! ls /tmp/busy.*", PATIENCE_S // 4)
         system.clean_up()
         leaks = system.leaks()
-        _require_silence(system)
+        _require_silence(guest, log)
 
     counts = ", ".join(f"{name} {done[name]}" for name in STEPS)
     text = f"{kernel}, seed {seed}, {spent:.0f} s: {walks} walks; {counts}"
+    kills = sum("Killed process" in line for _, line in log)
+    text += f"; {kills} OOM kills while the LRU was switched"
     text += f"\nnever succeeded: {', '.join(missing)}" if missing else ""
     return command.Finding(f"{text}\n{leaks}".strip(), not (missing or leaks))
 
