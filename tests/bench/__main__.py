@@ -72,7 +72,8 @@ def main() -> None:
     runs = batch.run_all(plan(wanted), only_kept=wanted.report, jobs=wanted.jobs)
     results = [result(*pair) for pair in runs]
     contests = report.contests(results)
-    tables = f"{report.details(contests)}\n\n{report.verdicts(contests)}\n"
+    kinds = (report.details, report.rivals, report.verdicts)
+    tables = "\n".join(f"{table(contests)}\n" for table in kinds)
 
     wanted.out.mkdir(parents=True, exist_ok=True)
     (wanted.out / "results.json").write_text(json.dumps([asdict(r) for r in results]) + "\n")

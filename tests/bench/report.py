@@ -14,6 +14,7 @@ COLUMNS = {
 }
 # Two figures this close count as equal.
 TOLERANCE = 0.02
+RIVALS = ["adaptive", "alike", "rfc", "psi-loop"]
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,25 @@ def verdicts(everything: list[Contest]) -> str:
         ]
         gap = "" if (share := c.gap_closed()) is None else f"{share:.0%}"
         p99 = " → ".join(_number(c.median(who, "p99_ms")) for who in ("stock", "adaptive"))
-        seeds = str(len(c.ratios("adaptive", "stock")))
-        rows.append([c.kernel, c.lru, c.scenario, seeds, *rates, gap, p99, "; ".join(c.misses())])
-    heading = ["kernel", "LRU", "scenario", "seeds", "stock", "oracle", "adaptive", "gap closed"]
-    return _table([*heading, "p99 ms", "targets missed"], rows)
+        gains = c.ratios("adaptive", "stock")
+        outcome = [_gain(gains), gap, p99, "; ".join(c.misses())]
+        rows.append([c.kernel, c.lru, c.scenario, str(len(gains)), *rates, *outcome])
+    heading = ["kernel", "LRU", "scenario", "seeds", "stock", "oracle", "adaptive", "gain"]
+    return _table([*heading, "gap closed", "p99 ms", "targets missed"], rows)
+
+
+def _gain(ratios: list[float]) -> str:
+    if not ratios:
+        return ""
+    spread = f" ({min(ratios) - 1:+z.0%} to {max(ratios) - 1:+z.0%})" if len(ratios) > 1 else ""
+    return f"{statistics.median(ratios) - 1:+z.0%}{spread}"
+
+
+def rivals(everything: list[Contest]) -> str:
+    """Each contender's gain in requests over stock, where adaptive had a rival."""
+    rows = [
+        [c.kernel, c.lru, c.scenario, *(_gain(c.ratios(who, "stock")) for who in RIVALS)]
+        for c in everything
+        if c.runs.keys() & RIVALS[1:]
+    ]
+    return _table(["kernel", "LRU", "scenario", *RIVALS], rows)

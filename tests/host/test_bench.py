@@ -40,6 +40,17 @@ def test_each_missed_target_is_reported():
     assert misses("roles", rates=[95] * 5 + [10, 95, 95]) == "recovers in 6 s"
 
 
+def test_a_gain_is_taken_seed_by_seed_and_shows_the_worst_seed():
+    rates = {"stock": [100, 400, 200], "adaptive": [90, 600, 240], "rfc": [100]}
+    results = [
+        report.Result("6.12", "mglru", "backup", who, seed, [], 0, {"requests_per_s": rate}, {})
+        for who in rates
+        for seed, rate in enumerate(rates[who])
+    ]
+    row = report.rivals(report.contests(results)).splitlines()[-1]
+    assert row == "| 6.12 | mglru | backup | +20% (-10% to +50%) |  | +0% |  |"
+
+
 def test_percentile_and_fairness_index():
     assert figures.percentile(Counter({1: 98, 5: 1, 9: 1}), 0.99) == 5
     assert figures.jain([3, 3, 3]) == 1
