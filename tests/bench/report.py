@@ -56,9 +56,19 @@ class Contest:
         return statistics.median(ratios) if ratios else None
 
     def gap_closed(self) -> float | None:
-        """None unless the oracle beats stock by a tenth."""
-        oracle, adaptive = self.ratio("oracle", "stock"), self.ratio("adaptive", "stock")
-        return (adaptive - 1) / (oracle - 1) if adaptive and oracle and oracle >= 1.1 else None
+        """The median of the seeds' shares. None unless the oracle beats stock by a tenth."""
+        if (self.ratio("oracle", "stock") or 0) < 1.1:
+            return None
+        stock, oracle, ours = (
+            {run.seed: run.figures["requests_per_s"] for run in self.runs.get(who, [])}
+            for who in ("stock", "oracle", "adaptive")
+        )
+        shares = [
+            (ours[seed] - stock[seed]) / (oracle[seed] - stock[seed])
+            for seed in stock.keys() & oracle.keys() & ours.keys()
+            if oracle[seed] > stock[seed]
+        ]
+        return statistics.median(shares) if shares else None
 
     def recovery_s(self) -> float:
         """The second from which adaptive stays at 90% of the oracle or more."""

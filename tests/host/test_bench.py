@@ -40,14 +40,24 @@ def test_each_missed_target_is_reported():
     assert misses("roles", rates=[95] * 5 + [10, 95, 95]) == "recovers in 6 s"
 
 
+def contests_of(rates):
+    return report.contests(
+        [
+            report.Result("6.12", "mglru", "backup", who, seed, [], 0, {"requests_per_s": r}, {})
+            for who in rates
+            for seed, r in enumerate(rates[who])
+        ]
+    )
+
+
+def test_the_gap_does_not_mix_seeds():
+    rates = {"stock": [100, 100, 100], "oracle": [120, 140], "adaptive": [110, 120, 200]}
+    assert contests_of(rates)[0].gap_closed() == 0.5
+
+
 def test_a_gain_is_taken_seed_by_seed_and_shows_the_worst_seed():
     rates = {"stock": [100, 400, 200], "adaptive": [90, 600, 240], "rfc": [100]}
-    results = [
-        report.Result("6.12", "mglru", "backup", who, seed, [], 0, {"requests_per_s": rate}, {})
-        for who in rates
-        for seed, rate in enumerate(rates[who])
-    ]
-    row = report.rivals(report.contests(results)).splitlines()[-1]
+    row = report.rivals(contests_of(rates)).splitlines()[-1]
     assert row == "| 6.12 | mglru | backup | +20% (-10% to +50%) |  | +0% |  |"
 
 
