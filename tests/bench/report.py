@@ -45,9 +45,12 @@ class Contest:
     def median(self, contender: str, figure: str = "requests_per_s") -> float:
         return statistics.median(run.figures[figure] for run in self.runs[contender])
 
+    def _by_seed(self, contender: str, figure: str = "requests_per_s") -> dict[int, float]:
+        return {run.seed: run.figures[figure] for run in self.runs.get(contender, [])}
+
     def ratios(self, contender: str, base: str, figure: str = "requests_per_s") -> list[float]:
         """Seed by seed, since the seeds differ in load."""
-        bases = {run.seed: run.figures[figure] for run in self.runs.get(base, [])}
+        bases = self._by_seed(base, figure)
         runs = self.runs.get(contender, [])
         return [run.figures[figure] / bases[run.seed] for run in runs if bases.get(run.seed)]
 
@@ -59,10 +62,7 @@ class Contest:
         """The median of the seeds' shares. None unless the oracle beats stock by a tenth."""
         if (self.ratio("oracle", "stock") or 0) < 1.1:
             return None
-        stock, oracle, ours = (
-            {run.seed: run.figures["requests_per_s"] for run in self.runs.get(who, [])}
-            for who in ("stock", "oracle", "adaptive")
-        )
+        stock, oracle, ours = map(self._by_seed, ("stock", "oracle", "adaptive"))
         shares = [
             (ours[seed] - stock[seed]) / (oracle[seed] - stock[seed])
             for seed in stock.keys() & oracle.keys() & ours.keys()
