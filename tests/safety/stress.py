@@ -119,9 +119,9 @@ def _lru(dice: random.Random) -> str:
     """While pages move between the two LRUs, reclaim cannot find them. Stock kills for that."""
     return f"""
         echo {SWITCH_BEGINS} >/dev/kmsg
-        echo {dice.choice("yn")} >/sys/kernel/mm/lru_gen/enabled; sleep 1
+        echo {dice.choice("yn")} >/sys/kernel/mm/lru_gen/enabled; status=$?; sleep 1
         echo {SWITCH_ENDS} >/dev/kmsg
-        {START_TENANTS}; sleep {dice.randint(0, 10)}"""
+        {START_TENANTS}; sleep {dice.randint(0, 10)}; exit $status"""
 
 
 def _cpu_hotplug(dice: random.Random) -> str:
