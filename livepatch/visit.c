@@ -32,12 +32,15 @@ static void follow_turn(const struct heat_turn *turn, struct scan_control *sc)
 	}
 }
 
+static bool is_mostly_cache(struct lruvec *lruvec)
+{
+	return compat_lru_pages(lruvec, true) >= compat_lru_pages(lruvec, false);
+}
+
 /* A program misses its own text at once, which must not vouch for a heap that went unscanned. */
 static bool is_fair_sample(const struct lru_visit *visit)
 {
-	return !visit->own_limit &&
-	       (!visit->sc->cache_trim_mode ||
-		compat_lru_pages(visit->lruvec, true) >= compat_lru_pages(visit->lruvec, false));
+	return !visit->own_limit && (!visit->sc->cache_trim_mode || is_mostly_cache(visit->lruvec));
 }
 
 void heat_visit_begin(struct lru_visit *visit, struct heat_context *context, struct lruvec *lruvec,
@@ -83,6 +86,7 @@ void heat_visit_end(struct lru_visit *visit)
 		.root = mem_cgroup_is_root(memcg),
 		.watched = heat_watch_end(&visit->watch),
 		.planned = visit->turn ? visit->turn->budget : 0,
+		.mostly_cache = is_mostly_cache(visit->lruvec),
 	};
 
 	if (visit->turn && visit->turn->slab)

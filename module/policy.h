@@ -33,6 +33,7 @@ struct heat_rating {
 	/* adaptive: where it stands among its peers */
 	bool outranked;
 	bool leading;
+	bool rationed;
 
 	/* rfc */
 	u64 activations;
@@ -41,6 +42,7 @@ struct heat_rating {
 	u64 tick_ms;
 	u64 cost;
 	u64 taken;
+	u64 intake;
 	u64 self_evicted;
 	/* adaptive: scanned pages that the quota has yet to cover; the size at the last visit */
 	u64 scanned;
@@ -52,6 +54,8 @@ struct heat_rating {
 	/* adaptive: the cost of those that came back promptly, on demand and by readahead */
 	u32 demand_cost;
 	u32 along_cost;
+	/* adaptive: the promptness on demand that it has kept up for some time */
+	u32 proven;
 };
 
 /* An extreme among the memcgs of a node, when one last reached it, and that one's size */
@@ -76,6 +80,7 @@ struct heat_peers {
  * @root: this is the root memcg
  * @watched: pages freed whose return will be reported as prompt, if it is
  * @planned: pages that the walk meant to scan
+ * @mostly_cache: the lists hold no more anonymous memory than page cache
  */
 struct heat_visit {
 	u64 scanned;
@@ -86,6 +91,7 @@ struct heat_visit {
 	bool root;
 	u32 watched;
 	u64 planned;
+	bool mostly_cache;
 };
 
 /**

@@ -39,6 +39,8 @@ static const u64 knees[NR_BANDS + 1] = {
 /* The promptness of a memcg whose every page is back within a second */
 #define ALL_PROMPT		1024
 #define RECORD_LIFE_MS		2000
+#define PROOF_SHIFT		4
+#define RATION_SHIFT		5
 
 /* Fewer pages than this are too small a sample of a memcg to judge it by. */
 static u64 adaptive_sample(u64 size)
@@ -46,13 +48,17 @@ static u64 adaptive_sample(u64 size)
 	return max_t(u64, size / 128, 64);
 }
 
-/*
- * Pages that a probe may scan for each tick. A memcg can refault only as fast as its disk
- * reads, so what a leading one loses beyond that is no sign that it can spare more.
- */
+/* Pages that a probe may scan for each tick */
 static u64 adaptive_quota(const struct heat_rating *r, u64 size)
 {
-	return (adaptive_sample(size) + (r->leading ? 0 : r->taken)) / 4;
+	/* A rank can be wrong for a second or two, which must not cost most of a working set. */
+	if (r->rationed)
+		return max(size >> RATION_SHIFT, adaptive_sample(size));
+	/* Refaults come only as fast as a disk reads, so faster losses would seem unmissed. */
+	if (r->leading)
+		return adaptive_sample(size) / 4;
+	/* A stream replaces what it loses, and pays before an idle memcg that may yet wake. */
+	return (adaptive_sample(size) + min(r->taken, r->intake)) / 4;
 }
 
 static u64 adaptive_contested_cost(const struct heat_rating *r)
@@ -113,6 +119,19 @@ static void adaptive_judge(struct heat_rating *r)
 	r->watched = 0;
 }
 
+static u32 adaptive_promptness(const struct heat_rating *r, u32 cost)
+{
+	return min_t(u32, cost * ALL_PROMPT / r->judged_cost, ALL_PROMPT);
+}
+
+/* The first pages that a memcg loses may be any that it has, so a lead takes seconds to earn. */
+static void adaptive_prove(struct heat_rating *r)
+{
+	u32 prompt = r->judged_cost < MIN_JUDGED ? 0 : adaptive_promptness(r, r->demand_cost);
+
+	r->proven = min(prompt, r->proven + (prompt >> PROOF_SHIFT) + 1);
+}
+
 static void adaptive_tick(struct heat_rating *r, const struct heat_params *p)
 {
 	/* Pages that went unmissed disprove a rating, which then need not wait for decay. */
@@ -125,8 +144,10 @@ static void adaptive_tick(struct heat_rating *r, const struct heat_params *p)
 
 	adaptive_fade(&r->cost);
 	adaptive_fade(&r->taken);
+	adaptive_fade(&r->intake);
 	adaptive_fade(&r->self_evicted);
 	adaptive_judge(r);
+	adaptive_prove(r);
 	r->scanned = heat_sub(r->scanned, adaptive_quota(r, r->size));
 }
 
@@ -142,7 +163,8 @@ static void adaptive_age(struct heat_rating *r, const struct heat_params *p, u64
 	r->tick_ms += ticks * TICK_MS;
 	for (ticks = min_t(u64, ticks, TICKS_TO_FORGET); ticks; ticks--) {
 		adaptive_tick(r, p);
-		if (!r->cost && !r->taken && !r->self_evicted && !r->judged_cost && !r->scanned)
+		if (!r->cost && !r->taken && !r->intake && !r->self_evicted && !r->judged_cost &&
+		    !r->scanned)
 			break;
 	}
 }
@@ -158,6 +180,8 @@ static u64 adaptive_effort(const struct heat_visit *visit)
 static void adaptive_visit(struct heat_rating *r, const struct heat_params *p,
 			   const struct heat_visit *visit)
 {
+	if (visit->mostly_cache)
+		r->intake += heat_sub(visit->size + visit->reclaimed, r->size);
 	r->size = visit->size;
 	if (visit->own_limit) {
 		r->self_evicted += visit->reclaimed;
@@ -190,11 +214,6 @@ static void adaptive_refault(struct heat_rating *r, const struct heat_params *p,
 	}
 }
 
-static u32 adaptive_promptness(const struct heat_rating *r, u32 cost)
-{
-	return min_t(u32, cost * ALL_PROMPT / r->judged_cost, ALL_PROMPT);
-}
-
 static bool record_is_stale(const struct heat_record *record, u64 now_ms)
 {
 	return !record->set_ms || heat_sub(now_ms, record->set_ms) > RECORD_LIFE_MS;
@@ -213,14 +232,14 @@ static void adaptive_rank(struct heat_rating *r, const struct heat_params *p,
 
 	r->outranked = false;
 	r->leading = false;
+	r->rationed = false;
 	if (r->judged_cost < MIN_JUDGED)
 		return;
 
 	/* Readahead blurs the measure, so it counts for a memcg and never against its peers. */
-	prompt = adaptive_promptness(r, r->demand_cost);
-	if (r->heat && (prompt >= fastest->value || record_is_stale(fastest, now_ms)) &&
+	if (r->heat && (r->proven >= fastest->value || record_is_stale(fastest, now_ms)) &&
 	    (r->size >= slowest->size / 16 || record_is_stale(slowest, now_ms)))
-		*fastest = (struct heat_record) { now_ms, r->size, prompt };
+		*fastest = (struct heat_record) { now_ms, r->size, r->proven };
 
 	/*
 	 * A starved memcg slows down, and would stay outranked for that alone. So it counts as
@@ -238,6 +257,7 @@ static void adaptive_rank(struct heat_rating *r, const struct heat_params *p,
 		r->outranked = record_is_stale(slowest, now_ms) ||
 			       prompt <= slowest->value * factor;
 	r->heat = min(r->heat, adaptive_ceiling(r, p));
+	r->rationed = r->outranked && r->heat >= p->warm_threshold;
 }
 
 /* What a memcg loses while it is idle says nothing about how it ranks once it is busy. */
@@ -248,12 +268,12 @@ static u32 adaptive_to_watch(const struct heat_rating *r)
 
 /*
  * Refaults lag evictions by seconds, so a memcg may be cold only because nothing was taken
- * from it lately. It gets a small probe, which grows for as long as it stays cold.
- * One that led when it was last measured is never pressed for more.
+ * from it lately. It gets a small probe, which grows while it streams and stays cold.
+ * One that led when it was last measured, or is rationed, is never pressed for more.
  */
 static u64 adaptive_allowance(const struct heat_rating *r, u64 size, bool pressed)
 {
-	if (pressed && !r->leading)
+	if (pressed && !r->leading && !r->rationed)
 		return U64_MAX;
 	return heat_sub(adaptive_quota(r, size), r->scanned);
 }

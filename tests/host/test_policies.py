@@ -31,9 +31,9 @@ def play(tmp_path_factory):
     return play
 
 
-def visit(now, reclaimed, size=20000, scanned=None, activations=0, own=0, root=0):
+def visit(now, reclaimed, size=20000, scanned=None, activations=0, own=0, root=0, heap=0):
     scanned = reclaimed if scanned is None else scanned
-    return ("v", now, scanned, reclaimed, size, activations, own, root)
+    return ("v", now, scanned, reclaimed, size, activations, own, root, heap)
 
 
 def refaults(now, count, kind=RANDOM, prompt=0):
@@ -93,7 +93,7 @@ def published_rule(events):
         if now - decayed > interval:
             heat, decayed = max(heat - step, 0), now
         if kind == "v" and not rest[4]:
-            scanned, reclaimed, _, activations, _, root = rest
+            scanned, reclaimed, _, activations, _, root, _ = rest
             share = reclaimed / scanned if scanned else None
             first = top if share is None else -2 if share >= 0.5 else -1 if share >= 0.25 else 1
             growth, seen = activations - seen, activations
@@ -162,16 +162,30 @@ def test_adaptive_follows_a_change_of_roles_within_three_seconds(play):
         assert play("adaptive", cooled)[-1] < 8 <= play("adaptive", heated)[-1]
 
 
-def test_adaptive_probes_gently_at_first_and_ever_harder_while_nothing_is_missed(play):
+def probes(play, size, replaced=1, heap=0):
+    """Each allowance of 4 s is taken in full, and a share of it is replaced by new pages."""
+    events, allowances = [DEFAULTS, visit(0, 0, size, heap=heap)], []
+    for now in range(60_000, 64_000, 200):
+        allowances.append(play("adaptive", [*events, ("l", now)], column=1)[-1])
+        size -= round(allowances[-1] * (1 - replaced))
+        events.append(visit(now, allowances[-1], size, heap=heap))
+    assert play("adaptive", events, column=1)[-1] < allowances[-1] / 2
+    return allowances
+
+
+def test_adaptive_probes_a_stream_gently_at_first_and_ever_harder_while_nothing_is_missed(play):
     for rng in map(random.Random, SEEDS):
         size = rng.randint(10_000, 10_000_000)
-        events, allowances = [DEFAULTS, visit(0, 0, size)], []
-        for now in range(0, 4000, 200):
-            allowances.append(play("adaptive", [*events, ("l", now)], column=1)[-1])
-            events.append(visit(now, allowances[-1], size))
+        allowances = probes(play, size)
         assert 0 < allowances[0] < size / 100
         assert allowances == sorted(allowances) and allowances[-1] > 4 * allowances[0]
-        assert play("adaptive", events, column=1)[-1] < allowances[-1] / 2
+
+
+@pytest.mark.parametrize("kind", [{"replaced": 0}, {"heap": 1}], ids=["idle", "heap"])
+def test_adaptive_does_not_drain_what_is_no_stream_by_ever_harder_probes(play, kind):
+    for rng in map(random.Random, SEEDS[:5]):
+        allowances = probes(play, rng.randint(10_000, 10_000_000), **kind)
+        assert max(allowances) == allowances[0] > 0
 
 
 def rivals(play, tenants, column=0):
@@ -189,7 +203,25 @@ def test_adaptive_keeps_a_memcg_warm_that_wants_its_pages_back_much_later_than_i
         fast = rng.uniform(0.25, 1)
         tenants = [(fast, 20000), (fast / rng.uniform(4, 8), 20000)]
         assert rivals(play, tenants) == [12, 7]
-        assert rivals(play, tenants, column=2) == [0, 1], "only the slower may be pressed"
+
+
+def test_adaptive_takes_no_more_than_a_ration_from_the_outranked(play):
+    tenants = [(0.8, 64000), (0.1, 64000)]
+    assert rivals(play, tenants, column=2) == [0, 0], "neither may be pressed"
+    leader, outranked = rivals(play, tenants, column=1)
+    assert leader < 64000 / 256 < 64000 / 64 < outranked <= 64000 / 32
+
+
+def test_adaptive_lets_no_brief_outlier_outrank_the_alike(play):
+    """The first pages that a memcg loses can all be ones that it uses at once."""
+    events, answers = [DEFAULTS], []
+    for now in range(100, 12_000, 100):
+        events += [("m", 0), visit(now, 64), refaults(now, 64, prompt=19)]
+        answers += [len(events) - 1] if now > 3000 else []
+        if now > 6000:
+            events += [("m", 1), visit(now, 64), refaults(now, 64, prompt=64 if now < 7500 else 19)]
+    heats = play("adaptive", events)
+    assert {heats[i] for i in answers} == {12}
 
 
 def test_adaptive_outranks_nobody_among_the_alike_however_slow(play):

@@ -7,7 +7,8 @@
  *   p WARM HOT MAX INTERVAL STEP                          set the tunables
  *   m MEMCG                                               choose one of eight on a node
  *   l NOW                                                 look
- *   v NOW SCANNED RECLAIMED SIZE ACTIVATIONS OWN ROOT     visit
+ *   v NOW SCANNED RECLAIMED SIZE ACTIVATIONS OWN ROOT     visit; the memcg is mostly cache,
+ *     HEAP                                                unless HEAP
  *   r NOW PAGES KIND COUNT PROMPT                         refault, COUNT times; PROMPT of
  *                                                         them were watched
  */
@@ -33,7 +34,7 @@ static void look(struct heat_rating *r, u64 now_ms)
 
 static void visit(struct heat_rating *r, const u64 *n)
 {
-	struct heat_visit done = { n[1], n[2], n[3], n[4], n[5], n[6] };
+	struct heat_visit done = { n[1], n[2], n[3], n[4], n[5], n[6], .mostly_cache = !n[7] };
 
 	if (policy->to_watch)
 		done.watched = min(done.reclaimed, policy->to_watch(r));
@@ -49,12 +50,12 @@ int main(int argc, char **argv)
 {
 	struct heat_rating ratings[8] = { 0 }, *r = ratings;
 	char line[256], kind;
-	u64 n[7] = { 0 };
+	u64 n[8] = { 0 };
 
 	policy = strcmp(argv[1], "rfc") ? &heat_policy_adaptive : &heat_policy_rfc;
 	while (fgets(line, sizeof(line), stdin)) {
-		if (sscanf(line, "%c %lu %lu %lu %lu %lu %lu %lu", &kind, n, n + 1, n + 2, n + 3,
-			   n + 4, n + 5, n + 6) < 2)
+		if (sscanf(line, "%c %lu %lu %lu %lu %lu %lu %lu %lu", &kind, n, n + 1, n + 2,
+			   n + 3, n + 4, n + 5, n + 6, n + 7) < 2)
 			return 1;
 
 		if (kind == 'p')
