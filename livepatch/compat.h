@@ -3,6 +3,7 @@
 #ifndef MEMCG_HEAT_COMPAT_H
 #define MEMCG_HEAT_COMPAT_H
 
+#include <linux/ftrace.h>
 #include <linux/memcontrol.h>
 #include <linux/mm.h>
 #include <linux/swap.h>
@@ -55,6 +56,15 @@ static inline unsigned long compat_pending_slab(void)
 	return current->reclaim_state->reclaimed_slab;
 #else
 	return current->reclaim_state->reclaimed;
+#endif
+}
+
+static inline unsigned long compat_first_argument(struct ftrace_regs *regs)
+{
+#ifdef ftrace_regs_get_argument
+	return ftrace_regs_get_argument(regs, 0);
+#else
+	return regs->regs.di;
 #endif
 }
 

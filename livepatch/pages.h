@@ -2,12 +2,13 @@
 #ifndef MEMCG_HEAT_PAGES_H
 #define MEMCG_HEAT_PAGES_H
 
-#include <linux/mm_types.h>
+#include <linux/types.h>
 
 int heat_pages_init(void);
 void heat_pages_exit(void);
 
-void heat_page_swapping_in(swp_entry_t entry);
-void heat_page_refaulted(struct folio *folio);
+bool heat_pages_are_followed(void);
+void heat_pages_review_soon(void);
+void heat_pages_await_review(void);
 
 #endif

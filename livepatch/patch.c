@@ -113,6 +113,12 @@ enum heat_patch_state heat_patch_state(void)
 	return READ_ONCE(applied) ? HEAT_PATCH_REPLACED : HEAT_PATCH_DISABLED;
 }
 
+/* To some tasks at least */
+bool heat_patch_is_applied(void)
+{
+	return READ_ONCE(patch.enabled) || READ_ONCE(funcs[0].transition);
+}
+
 bool heat_patch_is_walking(void)
 {
 	return heat_contexts_walking();

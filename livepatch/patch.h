@@ -15,6 +15,7 @@ int heat_patch_verify_kernel(void);
 int heat_patch_enable(void);
 void heat_patch_exit(void);
 enum heat_patch_state heat_patch_state(void);
+bool heat_patch_is_applied(void);
 bool heat_patch_is_walking(void);
 
 #endif

@@ -19,10 +19,6 @@ WRAPPED(struct mem_cgroup *, mem_cgroup_iter,
 WRAPPED(void, shrink_lruvec, (struct lruvec *lruvec, struct scan_control *sc), (lruvec, sc))
 WRAPPED(unsigned long, shrink_slab, (gfp_t gfp, int nid, struct mem_cgroup *memcg, int priority),
 	(gfp, nid, memcg, priority))
-WRAPPED(void, workingset_refault, (struct folio *folio, void *shadow), (folio, shadow))
-#ifdef HAVE_get_shadow_from_swap_cache
-WRAPPED(void *, get_shadow_from_swap_cache, (swp_entry_t entry), (entry))
-#endif
 #ifdef HAVE_lru_gen_online_memcg
 WRAPPED(void, lru_gen_online_memcg, (struct mem_cgroup *memcg), (memcg))
 #endif

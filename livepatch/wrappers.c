@@ -49,8 +49,9 @@ static bool may_steer(const struct reclaim_request *request)
 {
 	const struct scan_control *sc = request->sc;
 
-	return heat_mode() == HEAT_MODE_ON && sc->priority > STOCK_PRIORITY &&
-	       !sc->memcg_low_reclaim && !compat_wants_full_walk(sc) &&
+	return heat_mode() == HEAT_MODE_ON && heat_pages_are_followed() &&
+	       sc->priority > STOCK_PRIORITY && !sc->memcg_low_reclaim &&
+	       !compat_wants_full_walk(sc) &&
 	       !compat_kills_by_age(mem_cgroup_lruvec(request->root, request->pgdat));
 }
 
@@ -286,21 +287,6 @@ unsigned long heat_wrap_shrink_slab(gfp_t gfp, int nid, struct mem_cgroup *memcg
 		context->slab += heat_walk_shrank_slab(&context->walk, objects, pages);
 	return objects;
 }
-
-void heat_wrap_workingset_refault(struct folio *folio, void *shadow)
-{
-	heat_original_workingset_refault(folio, shadow);
-	if (heat_mode() != HEAT_MODE_OFF)
-		heat_page_refaulted(folio);
-}
-
-#ifdef HAVE_get_shadow_from_swap_cache
-void *heat_wrap_get_shadow_from_swap_cache(swp_entry_t entry)
-{
-	heat_page_swapping_in(entry);
-	return heat_original_get_shadow_from_swap_cache(entry);
-}
-#endif
 
 #ifdef HAVE_lru_gen_online_memcg
 void heat_wrap_lru_gen_online_memcg(struct mem_cgroup *memcg)

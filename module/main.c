@@ -27,22 +27,22 @@ static int __init heat_init(void)
 	if (err)
 		goto err_table;
 
-	err = heat_tunables_init();
+	err = heat_pages_init();
 	if (err)
 		goto err_rosters;
+
+	err = heat_tunables_init();
+	if (err)
+		goto err_pages;
 
 	err = heat_sysfs_init();
 	if (err)
 		goto err_tunables;
 
-	err = heat_pages_init();
-	if (err)
-		goto err_sysfs;
-
 	/* The last step that may fail, since nothing can undo it from here. */
 	err = heat_patch_enable();
 	if (err)
-		goto err_pages;
+		goto err_sysfs;
 
 	/* An open file or event would outlive a module whose load failed. */
 	heat_debugfs_init();
@@ -50,12 +50,12 @@ static int __init heat_init(void)
 	heat_state_init();
 	return 0;
 
-err_pages:
-	heat_pages_exit();
 err_sysfs:
 	heat_sysfs_exit();
 err_tunables:
 	heat_tunables_exit();
+err_pages:
+	heat_pages_exit();
 err_rosters:
 	heat_rosters_exit();
 err_table:
@@ -69,9 +69,9 @@ static void __exit heat_exit(void)
 	heat_state_exit();
 	heat_debugfs_exit();
 	heat_patch_exit();
-	heat_pages_exit();
 	heat_sysfs_exit();
 	heat_tunables_exit();
+	heat_pages_exit();
 	heat_rosters_exit();
 	heat_table_exit();
 }

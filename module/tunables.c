@@ -5,6 +5,7 @@
 #include <linux/mutex.h>
 #include <linux/string.h>
 
+#include "livepatch/pages.h"
 #include "guard.h"
 #include "heat.h"
 #include "table.h"
@@ -172,6 +173,7 @@ static void mode_change(u32 value)
 	if (value != HEAT_MODE_OFF) {
 		heat_guard_rearm();
 		heat_table_sweep_soon();
+		heat_pages_review_soon();
 	}
 }
 
@@ -194,6 +196,10 @@ static int tunable_set(struct tunable *tunable, const char *text)
 	else if (value != tunable->value)
 		tunable_change(tunable, value);
 	mutex_unlock(&tunables_mutex);
+
+	/* Outside the lock, so that a write of "off" never waits for ftrace. */
+	if (tunable == &mode && value != HEAT_MODE_OFF && !heat_pages_are_followed())
+		heat_pages_await_review();
 	return err;
 }
 

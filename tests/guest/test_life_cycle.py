@@ -3,8 +3,8 @@
 
 import pytest
 
-from ..harness.system import CGROUPS, DEFAULTS, LIVEPATCH, SYSFS
-from .scene import heat_up, oom_kills, probe
+from ..harness.system import CGROUPS, DEFAULTS, LIVEPATCH, SYSFS, TRACING
+from .scene import heating, oom_kills, probe
 
 
 def test_a_probe_fails_on_stock_passes_when_loaded_and_fails_after_rollback(stock):
@@ -83,21 +83,35 @@ def test_being_replaced_by_a_cumulative_livepatch_is_reported(system):
 
 @pytest.mark.one_lru
 def test_a_later_livepatch_is_never_bypassed_and_the_module_steps_aside(system):
-    system.expect("a later livepatch holds workingset_refault")
-    system.cgroup("tenant")
-    refaults = f"awk '/refault_file/ {{ print $2 }}' {CGROUPS}/tenant/memory.stat"
+    def shrinks_slab():
+        before = system.counters("/proc/vmstat")["slabs_scanned"]
+        system.run("ls -R /sys/kernel/slab >/dev/null; echo 2 >/proc/sys/vm/drop_caches")
+        return system.counters("/proc/vmstat")["slabs_scanned"] > before
+
+    system.expect("a later livepatch holds shrink_slab")
     system.run("insmod /other_patch.ko")
     try:
         system.guest.wait_until("grep -qx 0 /sys/kernel/livepatch/other_patch/transition")
         assert (system.get("fallback"), system.get("mode")) == ("overridden", "off")
-        # That patch ignores refaults, whatever the mode.
+        # That patch spares all slab, whatever the mode.
         system.set(mode="on")
-        heat_up(system, "tenant", "hot")
-        assert system.run(f"sleep 2.5; {refaults}") == "0"
+        assert not shrinks_slab()
     finally:
         system.unload("other_patch")
-    heat_up(system, "tenant", "hot")
-    system.guest.wait_until(f"[ $({refaults}) -gt 0 ]")
+    assert shrinks_slab()
+
+
+@pytest.mark.one_lru
+def test_refaults_cost_nothing_while_the_module_is_off_and_count_as_soon_as_it_is_on(system):
+    probed = f"grep -q ^workingset_refault {TRACING}/enabled_functions"
+    system.cgroup("tenant")
+    system.run(probed)
+    system.set(mode="off")
+    system.guest.wait_until(f"! {probed}")
+    system.run(f"echo on >{SYSFS}/mode; {probed}; {heating('tenant', 'hot')}")
+    assert system.row("tenant").level == "hot"
+    system.disable()
+    system.guest.wait_until(f"! {probed}")
 
 
 @pytest.mark.one_lru

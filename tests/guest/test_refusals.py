@@ -84,7 +84,7 @@ def test_an_earlier_livepatch_of_a_wrapped_function_is_never_masked(stock):
     stock.run("insmod /other_patch.ko")
     try:
         stock.guest.wait_until("grep -qx 0 /sys/kernel/livepatch/other_patch/transition")
-        assert "another livepatch holds workingset_refault()" in refusal(stock)
+        assert "another livepatch holds shrink_slab()" in refusal(stock)
     finally:
         stock.unload("other_patch")
 

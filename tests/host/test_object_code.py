@@ -31,7 +31,7 @@ def test_no_original_is_reached_by_an_indirect_call(objects):
     original = functions(objects / "livepatch/original.o")
     wrappers = "".join(functions(objects / "livepatch/wrappers.o").values())
     names = [n.removeprefix("heat_original_") for n in original if n.startswith("heat_original_")]
-    assert len(names) >= 7
+    assert len(names) >= 6
     for name in names:
         assert re.search(rf"call .*\bheat_original_{name}-", wrappers)
         assert re.search(rf"jmp .*__SCT__heat_{name}-", original[f"heat_original_{name}"])
@@ -47,7 +47,7 @@ def test_no_original_is_reached_by_an_indirect_call(objects):
 def test_no_wrapper_hides_from_livepatchs_stack_check(objects):
     code = functions(objects / "livepatch/wrappers.o")
     wrappers = [name for name in code if name.startswith("heat_wrap_")]
-    assert len(wrappers) >= 7
+    assert len(wrappers) >= 6
     for name in wrappers:
         assert "." not in name, "a wrapper was split"
         for jump in re.findall(r"\tj\w+ .*", code[name]):

@@ -3,12 +3,13 @@
 #include <linux/livepatch.h>
 #include <linux/module.h>
 
-static void ignore_refault(struct folio *folio, void *shadow)
+static unsigned long spare_slab(gfp_t gfp, int nid, struct mem_cgroup *memcg, int priority)
 {
+	return 0;
 }
 
 static struct klp_func funcs[] = {
-	{ .old_name = "workingset_refault", .new_func = ignore_refault },
+	{ .old_name = "shrink_slab", .new_func = spare_slab },
 	{ }
 };
 
