@@ -47,6 +47,8 @@ struct heat_rating {
 	/* adaptive: scanned pages that the quota has yet to cover; the size at the last visit */
 	u64 scanned;
 	u64 size;
+	/* adaptive: how far it may be pressed in this tick, if it is rationed */
+	u64 least_size;
 	/* adaptive: pages watched in this tick; the cost of those yet to be judged, and judged */
 	u32 watched;
 	u32 pending_cost;

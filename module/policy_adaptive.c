@@ -40,7 +40,7 @@ static const u64 knees[NR_BANDS + 1] = {
 #define ALL_PROMPT		1024
 #define RECORD_LIFE_MS		2000
 #define PROOF_SHIFT		4
-#define RATION_SHIFT		5
+#define RATION_SHIFT		6
 
 /* Fewer pages than this are too small a sample of a memcg to judge it by. */
 static u64 adaptive_sample(u64 size)
@@ -51,9 +51,6 @@ static u64 adaptive_sample(u64 size)
 /* Pages that a probe may scan for each tick */
 static u64 adaptive_quota(const struct heat_rating *r, u64 size)
 {
-	/* A rank can be wrong for a second or two, which must not cost most of a working set. */
-	if (r->rationed)
-		return max(size >> RATION_SHIFT, adaptive_sample(size));
 	/* Refaults come only as fast as a disk reads, so faster losses would seem unmissed. */
 	if (r->leading)
 		return adaptive_sample(size) / 4;
@@ -132,6 +129,17 @@ static void adaptive_prove(struct heat_rating *r)
 	r->proven = min(prompt, r->proven + (prompt >> PROOF_SHIFT) + 1);
 }
 
+/*
+ * A rank can be wrong for a second or two, which must not cost most of a working set. The
+ * bound is on size, or those who outrank a memcg would pay for what it takes back.
+ */
+static void adaptive_ration(struct heat_rating *r)
+{
+	u64 size = r->rationed ? max(r->least_size, r->size) : r->size;
+
+	r->least_size = size - (size >> RATION_SHIFT);
+}
+
 static void adaptive_tick(struct heat_rating *r, const struct heat_params *p)
 {
 	/* Pages that went unmissed disprove a rating, which then need not wait for decay. */
@@ -148,6 +156,7 @@ static void adaptive_tick(struct heat_rating *r, const struct heat_params *p)
 	adaptive_fade(&r->self_evicted);
 	adaptive_judge(r);
 	adaptive_prove(r);
+	adaptive_ration(r);
 	r->scanned = heat_sub(r->scanned, adaptive_quota(r, r->size));
 }
 
@@ -269,13 +278,15 @@ static u32 adaptive_to_watch(const struct heat_rating *r)
 /*
  * Refaults lag evictions by seconds, so a memcg may be cold only because nothing was taken
  * from it lately. It gets a small probe, which grows while it streams and stays cold.
- * One that led when it was last measured, or is rationed, is never pressed for more.
+ * One that led when it was last measured is never pressed for more.
  */
 static u64 adaptive_allowance(const struct heat_rating *r, u64 size, bool pressed)
 {
-	if (pressed && !r->leading && !r->rationed)
-		return U64_MAX;
-	return heat_sub(adaptive_quota(r, size), r->scanned);
+	u64 probe = heat_sub(adaptive_quota(r, size), r->scanned);
+
+	if (!pressed || r->leading)
+		return probe;
+	return r->rationed ? max(probe, heat_sub(max(size, r->size), r->least_size)) : U64_MAX;
 }
 
 const struct heat_policy heat_policy_adaptive = {

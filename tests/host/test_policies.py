@@ -188,14 +188,18 @@ def test_adaptive_does_not_drain_what_is_no_stream_by_ever_harder_probes(play, k
         assert max(allowances) == allowances[0] > 0
 
 
-def rivals(play, tenants, column=0):
+def rivalry(tenants):
     """Each (promptness, size) loses 64 pages ten times a second, and misses them all."""
     events = [DEFAULTS]
     for now in range(100, 8000, 100):
         for i, (promptness, size) in enumerate(tenants):
             events += [("m", i), visit(now, 64, size)]
             events += [refaults(now, 64, prompt=round(64 * promptness))]
-    return play("adaptive", events, column)[-3 * len(tenants) :][2::3]
+    return events
+
+
+def rivals(play, tenants, column=0):
+    return play("adaptive", rivalry(tenants), column)[-3 * len(tenants) :][2::3]
 
 
 def test_adaptive_keeps_a_memcg_warm_that_wants_its_pages_back_much_later_than_its_peer(play):
@@ -203,13 +207,19 @@ def test_adaptive_keeps_a_memcg_warm_that_wants_its_pages_back_much_later_than_i
         fast = rng.uniform(0.25, 1)
         tenants = [(fast, 20000), (fast / rng.uniform(4, 8), 20000)]
         assert rivals(play, tenants) == [12, 7]
+        leader, outranked = rivals(play, tenants, column=2)
+        assert leader < 20000 / 256 < outranked, "only the slower may be pressed"
 
 
-def test_adaptive_takes_no_more_than_a_ration_from_the_outranked(play):
-    tenants = [(0.8, 64000), (0.1, 64000)]
-    assert rivals(play, tenants, column=2) == [0, 0], "neither may be pressed"
-    leader, outranked = rivals(play, tenants, column=1)
-    assert leader < 64000 / 256 < 64000 / 64 < outranked <= 64000 / 32
+def test_adaptive_shrinks_the_outranked_by_a_ration_and_takes_back_what_it_regains(play):
+    events = rivalry([(0.8, 64000), (0.1, 64000)])
+
+    def pressed(size):
+        return play("adaptive", [*events, visit(7950, 0, size)], column=2)[-1]
+
+    assert pressed(64000) == 64000 // 64
+    assert pressed(66000) == 64000 // 64 + 2000
+    assert pressed(62000) < 64000 / 256
 
 
 def test_adaptive_lets_no_brief_outlier_outrank_the_alike(play):

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Runs a policy in user space: driver adaptive|rfc. Each line of input is one event for the
- * chosen memcg, and is answered by a line with its heat, its allowance, and whether it may be
- * pressed for more.
+ * chosen memcg, and is answered by a line with its heat, its allowance, and its allowance
+ * when it is pressed.
  *
  *   p WARM HOT MAX INTERVAL STEP                          set the tunables
  *   m MEMCG                                               choose one of eight on a node
@@ -12,7 +12,6 @@
  *   r NOW PAGES KIND COUNT PROMPT                         refault, COUNT times; PROMPT of
  *                                                         them were watched
  */
-#include <linux/limits.h>
 #include <linux/minmax.h>
 #include <stdio.h>
 #include <string.h>
@@ -70,7 +69,7 @@ int main(int argc, char **argv)
 		for (u64 i = 0; kind == 'r' && policy->refault && i < n[3]; i++)
 			policy->refault(r, &params, n[0], n[1], n[2], i < n[4]);
 
-		printf("%u %lu %d\n", r->heat, allowance(r, false), allowance(r, true) == U64_MAX);
+		printf("%u %lu %lu\n", r->heat, allowance(r, false), allowance(r, true));
 	}
 	return 0;
 }
