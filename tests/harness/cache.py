@@ -2,6 +2,7 @@
 """The project's folders, and Debian packages unpacked into the cache instead of installed."""
 
 import fcntl
+import functools
 import hashlib
 import os
 import re
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +22,27 @@ CACHE = Path(
     os.environ.get("MEMCG_HEAT_CACHE")
     or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "memcg_heat"
 ).resolve()
+
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+LISTS_LIFETIME_S = 24 * 3600
+# Read after the machine's own settings: its proxies stay, its sources, pins and hooks do not.
+APT_CONFIG = """\
+Dir::State "{state}";
+Dir::State::lists "{state}/lists";
+Dir::State::status "/dev/null";
+Dir::Cache "{state}";
+Dir::Cache::archives "{state}/archives";
+Dir::Cache::pkgcache "pkgcache.bin";
+Dir::Cache::srcpkgcache "";
+Dir::Etc::sourcelist "{state}/sources.list";
+Dir::Etc::sourceparts "{state}/empty";
+Dir::Etc::preferences "/dev/null";
+Dir::Etc::preferencesparts "{state}/empty";
+APT::Default-Release "{suite}";
+Acquire::Languages "none";
+Acquire::IndexTargets::deb::DEP-11::DefaultEnabled "false";
+#clear APT::Update;
+"""
 
 
 class SetupError(Exception):
@@ -81,41 +104,74 @@ def made_once(folder: Path) -> Iterator[bool]:
         done.touch()
 
 
-def package_field(package: str, field: str) -> str:
+def _debian_mirror() -> str:
+    """The one that this machine's apt uses."""
+    wanted = ["Origin: Debian", "Label: Debian", "Identifier: Packages"]
+    mirrors = host("apt-get", "indextargets", "--format", "$(REPO_URI)", *wanted).split()
+    if not mirrors:
+        raise SetupError("apt has no package list from a Debian mirror; run apt-get update")
+    return mirrors[0]
+
+
+@functools.cache
+def _apt_options(suite: str | None) -> list[str]:
+    """Points apt at package lists of our own for another suite. None is this machine's."""
+    if not suite:
+        return []
+    state = CACHE / "apt" / suite
+    config, updated = state / "apt.conf", state / "updated"
+    options = ["-c", str(config)]
+    with locked(state):
+        if updated.exists() and time.time() - updated.stat().st_mtime < LISTS_LIFETIME_S:
+            return options
+        for folder in ("lists/partial", "archives/partial", "empty"):
+            (state / folder).mkdir(parents=True, exist_ok=True)
+        source = f"deb [signed-by={KEYRING}] {_debian_mirror()}"
+        # Backports complement their release.
+        suites = sorted({suite, suite.removesuffix("-backports")})
+        (state / "sources.list").write_text("".join(f"{source} {name} main\n" for name in suites))
+        config.write_text(APT_CONFIG.format(state=state, suite=suite))
+        progress(f"fetching the package lists of {suite}")
+        host("apt-get", *options, "update", "--error-on=any")
+        updated.touch()
+    return options
+
+
+def package_field(package: str, field: str, suite: str | None = None) -> str:
     """A field of the version that apt would install."""
-    record = host("apt-cache", "show", "--no-all-versions", package)
+    record = host("apt-cache", *_apt_options(suite), "show", "--no-all-versions", package)
     found = re.search(rf"^{field}: (.*)", record, re.MULTILINE)
     if not found:
-        raise SetupError(f"apt does not know {package}; is bookworm-security in its sources?")
+        hint = f" in {suite}" if suite else "; is bookworm-security in its sources?"
+        raise SetupError(f"apt does not know {package}{hint}")
     return found[1]
 
 
-def unpack(packages: list[str], folder: Path) -> None:
+def unpack(packages: list[str], folder: Path, suite: str | None = None) -> None:
     progress(textwrap.shorten(f"fetching {' '.join(packages)}", 200))
     with tempfile.TemporaryDirectory(dir=CACHE) as downloads:
-        host("apt-get", "download", *packages, cwd=Path(downloads))
+        host("apt-get", *_apt_options(suite), "download", *packages, cwd=Path(downloads))
         for deb in Path(downloads).glob("*.deb"):
             host("dpkg-deb", "-x", deb, folder)
 
 
-def unpacked_with_dependencies(packages: tuple[str, ...]) -> Path:
+def unpacked_with_dependencies(packages: tuple[str, ...], suite: str | None = None) -> Path:
     """A root in which these packages' programs run. No maintainer script has touched it."""
     nothing_installed = ["-o", "Dir::State::status=/dev/null", "-o", "Dir::Cache::pkgcache="]
-    plan = host(
-        "apt-get", "install", "-s", "--no-install-recommends", *nothing_installed, *packages
-    )
+    options = [*_apt_options(suite), *nothing_installed]
+    plan = host("apt-get", *options, "install", "-s", "--no-install-recommends", *packages)
     versions = sorted(map("=".join, re.findall(r"^Inst (\S+) \((\S+)", plan, re.MULTILINE)))
     folder = CACHE / f"{packages[0]}_{digest(versions)}"
     with made_once(folder) as missing:
         if missing:
-            unpack(versions, folder)
+            unpack(versions, folder, suite)
     return folder
 
 
-def unpacked(package: str) -> Path:
+def unpacked(package: str, suite: str | None = None) -> Path:
     """The files of one package."""
-    folder = CACHE / f"{package}_{package_field(package, 'Version').replace(':', '.')}"
+    folder = CACHE / f"{package}_{package_field(package, 'Version', suite).replace(':', '.')}"
     with made_once(folder) as missing:
         if missing:
-            unpack([package], folder)
+            unpack([package], folder, suite)
     return folder
