@@ -4,8 +4,8 @@
 obj-m := memcg_heat.o
 
 memcg_heat-y := $(addprefix module/, main.o table.o heat.o walk.o pass.o tree.o roster.o \
-		  slab.o watch.o policy_adaptive.o policy_rfc.o guard.o state.o tunables.o stats.o \
-		  sysfs.o debugfs.o)
+		  slab.o watch.o policy_adaptive.o policy_rfc.o override.o guard.o state.o tunables.o \
+		  stats.o sysfs.o debugfs.o)
 memcg_heat-y += $(addprefix livepatch/, patch.o verify.o wrappers.o context.o original.o \
 		  reclaim.o visit.o pages.o memcg_lru.o events.o)
 

@@ -12,6 +12,7 @@
 #include "table.h"
 
 static const char *const level_names[HEAT_NR_LEVELS] = { "cold", "warm", "hot" };
+static const char *const override_names[] = { "none", "first", "last" };
 static struct dentry *heat_dir;
 
 /* The file position is a memcg ID, so a read resumes in one lookup. ID 0 is the heading. */
@@ -50,7 +51,8 @@ static int cgroups_show(struct seq_file *m, void *v)
 
 	if (v == SEQ_START_TOKEN) {
 		seq_puts(m, "inode node heat level size_pages reclaimed_cold_pages ");
-		seq_puts(m, "reclaimed_warm_pages reclaimed_hot_pages refaulted_pages online path\n");
+		seq_puts(m, "reclaimed_warm_pages reclaimed_hot_pages refaulted_pages online ");
+		seq_puts(m, "override reason path\n");
 		return 0;
 	}
 
@@ -68,6 +70,7 @@ static int cgroups_show(struct seq_file *m, void *v)
 			   nid, now.heat, level_names[now.level], reclaim_lru_pages(memcg, nid),
 			   now.reclaimed[HEAT_COLD], now.reclaimed[HEAT_WARM],
 			   now.reclaimed[HEAT_HOT], now.refaulted, mem_cgroup_online(memcg));
+		seq_printf(m, "%s %s ", override_names[now.override], now.reason);
 		/* Tenants choose these names, and root prints them on a terminal. */
 		seq_escape_str(m, path, ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND, " \\");
 		seq_putc(m, '\n');

@@ -102,12 +102,29 @@ struct heat_look heat_look(struct heat_node *node)
 	return look;
 }
 
+static enum heat_override override_of(const struct heat_node *node)
+{
+	return node ? READ_ONCE(node->override) : HEAT_OVERRIDE_NONE;
+}
+
+enum heat_class heat_class(struct heat_node *node)
+{
+	switch (override_of(node)) {
+	case HEAT_OVERRIDE_FIRST:
+		return HEAT_CLASS_FIRST;
+	case HEAT_OVERRIDE_LAST:
+		return HEAT_CLASS_LAST;
+	default:
+		return HEAT_CLASS_COLD + heat_level(node);
+	}
+}
+
 unsigned long heat_allowance(struct heat_node *node, unsigned long size, bool pressed)
 {
 	unsigned long pages = ULONG_MAX;
 	struct rating_env env;
 
-	if (!node)
+	if (!node || override_of(node) == HEAT_OVERRIDE_FIRST)
 		return pages;
 
 	rating_lock(node, &env);
@@ -267,6 +284,8 @@ void heat_snapshot(struct heat_node *node, struct heat_snapshot *snapshot)
 	env.policy->age(&rating, &env.params, env.now_ms);
 	snapshot->heat = rating.heat;
 	snapshot->level = heat_level_of(rating.heat, &env.params);
+	snapshot->override = override_of(node);
+	snapshot->reason = env.policy->explain ? env.policy->explain(&rating, &env.params) : "none";
 }
 
 /* Ratings age lazily. This applies the present tunables to the past, before they change. */

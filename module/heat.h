@@ -4,11 +4,22 @@
 
 #include <linux/memcontrol.h>
 
+#include "override.h"
 #include "policy.h"
 
 struct heat_node;
 
 enum heat_settle { HEAT_SETTLE_AGE, HEAT_SETTLE_RESTART_DECAY, HEAT_SETTLE_FORGET };
+
+/* A memcg's place in the order of victims: its override, or else its level */
+enum heat_class {
+	HEAT_CLASS_FIRST,
+	HEAT_CLASS_COLD,
+	HEAT_CLASS_WARM,
+	HEAT_CLASS_HOT,
+	HEAT_CLASS_LAST,
+	HEAT_NR_CLASSES
+};
 
 /* A rating as it stands, and how many of the pages that the next scan frees to watch */
 struct heat_look {
@@ -20,12 +31,15 @@ struct heat_look {
 struct heat_snapshot {
 	u32 heat;
 	enum heat_level level;
+	enum heat_override override;
+	const char *reason;
 	unsigned long reclaimed[HEAT_NR_LEVELS];
 	unsigned long refaulted;
 };
 
 /* These take NULL for an untracked memcg, which is cold and unrestricted. */
 struct heat_look heat_look(struct heat_node *node);
+enum heat_class heat_class(struct heat_node *node);
 unsigned long heat_allowance(struct heat_node *node, unsigned long size, bool pressed);
 unsigned long heat_lately_taken(struct heat_node *node);
 bool heat_is_barren(struct heat_node *node, unsigned long size, unsigned long retry_budget);

@@ -5,6 +5,7 @@
 #include "livepatch/pages.h"
 #include "livepatch/patch.h"
 #include "debugfs.h"
+#include "override.h"
 #include "roster.h"
 #include "state.h"
 #include "sysfs.h"
@@ -60,6 +61,7 @@ err_rosters:
 	heat_rosters_exit();
 err_table:
 	heat_table_exit();
+	heat_overrides_exit();
 	return err;
 }
 
@@ -74,6 +76,7 @@ static void __exit heat_exit(void)
 	heat_pages_exit();
 	heat_rosters_exit();
 	heat_table_exit();
+	heat_overrides_exit();
 }
 
 module_init(heat_init);

@@ -107,6 +107,7 @@ struct heat_visit {
  * @to_watch: optional; how many of the pages that the next scan frees to watch
  * @allowance: optional; how much of a memcg of that size may be scanned for now, before
  *	the rest of its level is @pressed to supply what is missing, and after
+ * @explain: optional; the reason for a rating, in one word
  */
 struct heat_policy {
 	void (*age)(struct heat_rating *r, const struct heat_params *p, u64 now_ms);
@@ -117,6 +118,7 @@ struct heat_policy {
 	void (*rank)(struct heat_rating *r, const struct heat_params *p, struct heat_peers *peers);
 	u32 (*to_watch)(const struct heat_rating *r);
 	u64 (*allowance)(const struct heat_rating *r, u64 size, bool pressed);
+	const char *(*explain)(const struct heat_rating *r, const struct heat_params *p);
 };
 
 extern const struct heat_policy heat_policy_adaptive;

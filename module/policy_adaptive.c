@@ -289,6 +289,21 @@ static u64 adaptive_allowance(const struct heat_rating *r, u64 size, bool presse
 	return r->rationed ? max(probe, heat_sub(max(size, r->size), r->least_size)) : U64_MAX;
 }
 
+static const char *adaptive_explain(const struct heat_rating *r, const struct heat_params *p)
+{
+	bool warm = r->heat >= p->warm_threshold;
+
+	if (warm && r->outranked)
+		return "outranked";
+	if (warm && adaptive_score(r, p) >= p->warm_threshold)
+		return "missing_pages";
+	if (warm || (r->leading && r->judged_cost >= MIN_JUDGED))
+		return "cooling";
+	if (r->self_evicted > r->taken)
+		return "own_limit";
+	return r->taken ? "sparing_pages" : "untested";
+}
+
 const struct heat_policy heat_policy_adaptive = {
 	.age = adaptive_age,
 	.visit = adaptive_visit,
@@ -296,4 +311,5 @@ const struct heat_policy heat_policy_adaptive = {
 	.rank = adaptive_rank,
 	.to_watch = adaptive_to_watch,
 	.allowance = adaptive_allowance,
+	.explain = adaptive_explain,
 };

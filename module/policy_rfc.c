@@ -46,7 +46,13 @@ static void rfc_visit(struct heat_rating *r, const struct heat_params *p,
 	r->heat = visit->root ? 0 : clamp_t(s64, r->heat + change, 0, p->max_heat);
 }
 
+static const char *rfc_explain(const struct heat_rating *r, const struct heat_params *p)
+{
+	return r->heat >= p->warm_threshold ? "hard_to_take" : "easy_to_take";
+}
+
 const struct heat_policy heat_policy_rfc = {
 	.age = rfc_age,
 	.visit = rfc_visit,
+	.explain = rfc_explain,
 };

@@ -41,7 +41,7 @@ struct ring {
 	u32 latest;
 };
 
-/* A memcg is in two rings at most: one for its level, and one for its slab. */
+/* A memcg is in two rings at most: one for its class, and one for its slab. */
 struct slot {
 	int id;
 	u32 next[2];
@@ -52,6 +52,8 @@ struct heat_roster {
 	size_t size;
 	unsigned long serial;
 	unsigned long made_at;
+	/* A bit for each list that has a member */
+	unsigned int lists;
 	struct ring rings[HEAT_ROSTER_SLAB + 1][NR_RINGS];
 	struct slot slots[];
 };
@@ -71,6 +73,7 @@ static void ring_add(struct heat_roster *roster, int list, unsigned long pages, 
 	if (!pages)
 		return;
 
+	roster->lists |= BIT(list);
 	ring = &roster->rings[list][2 * min_t(int, ilog2(pages), NR_ORDERS - 1) + willing];
 	*link_after(roster, list, slot) = slot;
 	if (ring->count++)
@@ -126,7 +129,7 @@ static bool enroll(struct heat_roster *roster, u32 slot, const struct heat_tree 
 	}
 
 	roster->slots[slot].id = memcg->css.id;
-	ring_add(roster, heat_level(node), pages, willing, slot);
+	ring_add(roster, heat_class(node), pages, willing, slot);
 	ring_add(roster, HEAT_ROSTER_SLAB, slab, true, slot);
 	return pages || slab;
 }
@@ -228,6 +231,17 @@ bool heat_roster_applies(struct heat_tree *tree)
 	fresh = roster && jiffies - roster->made_at < 2 * survey_rest(size, false);
 	rcu_read_unlock();
 	return fresh;
+}
+
+/* A bit for each class that has anything to give */
+unsigned int heat_roster_classes(struct heat_tree *tree)
+{
+	unsigned int lists;
+
+	rcu_read_lock();
+	lists = rcu_dereference(tree->roster)->lists;
+	rcu_read_unlock();
+	return lists & ~BIT(HEAT_ROSTER_SLAB);
 }
 
 /* About the size of the list's largest memcg below 2^@below_order pages, or 0 */

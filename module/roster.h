@@ -2,18 +2,18 @@
 #ifndef MEMCG_HEAT_ROSTER_H
 #define MEMCG_HEAT_ROSTER_H
 
-#include "policy.h"
+#include "heat.h"
 
 struct heat_tree;
 struct mem_cgroup;
 
-/* A roster has a list for each level, and this one for slab. */
-#define HEAT_ROSTER_SLAB	HEAT_NR_LEVELS
+/* A roster has a list for each class, and this one for slab. */
+#define HEAT_ROSTER_SLAB	HEAT_NR_CLASSES
 
 /**
  * struct heat_roll - a roll call: once through one list of a roster, from the large down
  * @tree: whose roster it is
- * @list: a level, or HEAT_ROSTER_SLAB
+ * @list: an enum heat_class, or HEAT_ROSTER_SLAB
  * @rank: the ring that is being called; its memcgs had 2^(@rank / 2) pages, or up to twice that
  * @min_rank: where the call ends
  * @serial: of the roster that @slot belongs to
@@ -42,6 +42,7 @@ void heat_roster_detach(struct heat_tree *tree);
 
 bool heat_roster_applies(struct heat_tree *tree);
 void heat_roster_renew(struct heat_tree *tree, unsigned long tree_pages, bool fell_short);
+unsigned int heat_roster_classes(struct heat_tree *tree);
 unsigned long heat_roster_largest(struct heat_tree *tree, int list, int below_order);
 
 void heat_roll_begin(struct heat_roll *roll, struct heat_tree *tree, int list, int min_order);

@@ -3,6 +3,7 @@
 #include <linux/kobject.h>
 
 #include "guard.h"
+#include "override.h"
 #include "state.h"
 #include "stats.h"
 #include "sysfs.h"
@@ -28,6 +29,7 @@ static const struct attribute_group status_group = { .attrs = status_attrs };
 static const struct attribute_group *groups[] = {
 	&status_group,
 	&heat_tunables_group,
+	&heat_overrides_group,
 	&heat_stats_group,
 	NULL
 };

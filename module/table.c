@@ -14,6 +14,7 @@
 #include <linux/workqueue.h>
 
 #include "inject.h"
+#include "override.h"
 #include "stats.h"
 #include "table.h"
 #include "tree.h"
@@ -106,7 +107,7 @@ u64 heat_table_cgroup_id(const struct heat_node *node)
 }
 
 /* A failure leaves the memcg untracked, and so cold, until the next sweep. */
-void heat_table_add(struct mem_cgroup *memcg)
+static void entry_add(struct mem_cgroup *memcg)
 {
 	struct heat_entry *entry;
 	int nid;
@@ -135,6 +136,13 @@ void heat_table_add(struct mem_cgroup *memcg)
 	mutex_unlock(&entries_mutex);
 	if (entry)
 		kmem_cache_free(entry_cache, entry);
+}
+
+/* Also brings the override of a memcg that is tracked already up to date. */
+void heat_table_add(struct mem_cgroup *memcg)
+{
+	entry_add(memcg);
+	heat_override_refresh(memcg);
 }
 
 void heat_table_remove(struct mem_cgroup *memcg)
@@ -197,10 +205,14 @@ static void drop_orphans(void)
 	}
 }
 
-static void adopt_strays(void)
+/* Adds the memcgs that have no entry, and applies the overrides to all. */
+void heat_table_refresh(void)
 {
 	struct mem_cgroup *memcg;
 	int id;
+
+	if (heat_mode() == HEAT_MODE_OFF)
+		return;
 
 	for (id = 0; (memcg = heat_memcg_get_from(&id)); id++) {
 		heat_table_add(memcg);
@@ -212,8 +224,7 @@ static void adopt_strays(void)
 static void sweep_work_fn(struct work_struct *work)
 {
 	drop_orphans();
-	if (heat_mode() != HEAT_MODE_OFF)
-		adopt_strays();
+	heat_table_refresh();
 	queue_delayed_work(system_unbound_wq, &sweep_work, SWEEP_INTERVAL);
 }
 

@@ -14,6 +14,8 @@ struct heat_node {
 	u16 nid;
 	/* As of the latest look at @rating */
 	u8 level;
+	/* An enum heat_override. It is the same on each node, and override.c guards it. */
+	u8 override;
 	struct heat_rating rating;
 	unsigned long reclaimed[HEAT_NR_LEVELS];
 	unsigned long refaulted;
@@ -34,6 +36,7 @@ void heat_table_exit(void);
 
 void heat_table_add(struct mem_cgroup *memcg);
 void heat_table_remove(struct mem_cgroup *memcg);
+void heat_table_refresh(void);
 void heat_table_sweep_soon(void);
 unsigned long heat_table_size(void);
 

@@ -35,12 +35,17 @@
 #define MIN_STAGE_BUDGET	4096UL
 #define MAX_FRUITLESS_NS	NSEC_PER_SEC
 
-static const enum heat_level stage_level[HEAT_NR_STAGES] = {
-	[HEAT_STAGE_COLD] = HEAT_COLD,
-	[HEAT_STAGE_COLD_PRESSED] = HEAT_COLD,
-	[HEAT_STAGE_WARM] = HEAT_WARM,
-	[HEAT_STAGE_WARM_PRESSED] = HEAT_WARM,
-	[HEAT_STAGE_HOT] = HEAT_HOT,
+/* The classes from which a stage takes its victims */
+static const struct {
+	enum heat_class from, to;
+} stage_classes[HEAT_NR_STAGES] = {
+	[HEAT_STAGE_FIRST]		= { HEAT_CLASS_FIRST, HEAT_CLASS_FIRST },
+	[HEAT_STAGE_COLD]		= { HEAT_CLASS_COLD, HEAT_CLASS_COLD },
+	[HEAT_STAGE_COLD_PRESSED]	= { HEAT_CLASS_COLD, HEAT_CLASS_COLD },
+	[HEAT_STAGE_WARM]		= { HEAT_CLASS_WARM, HEAT_CLASS_WARM },
+	[HEAT_STAGE_WARM_PRESSED]	= { HEAT_CLASS_WARM, HEAT_CLASS_WARM },
+	[HEAT_STAGE_ALL_BUT_LAST]	= { HEAT_CLASS_FIRST, HEAT_CLASS_HOT },
+	[HEAT_STAGE_HOT]		= { HEAT_CLASS_HOT, HEAT_CLASS_LAST },
 };
 
 static bool stage_presses(enum heat_stage stage)
@@ -79,7 +84,7 @@ static bool pass_is_roll_call(const struct heat_walk *walk)
 {
 	if (walk->stage == HEAT_STAGE_STOCK)
 		return walk->by_roster && walk->request->optional;
-	return walk->by_roster && walk->stage != HEAT_STAGE_HOT &&
+	return walk->by_roster && walk->stage <= HEAT_STAGE_WARM_PRESSED &&
 	       !(walk->misled && walk->stage >= HEAT_STAGE_WARM);
 }
 
@@ -89,11 +94,11 @@ static void pass_begin(struct heat_walk *walk, int priority)
 	bool stock = walk->stage == HEAT_STAGE_STOCK;
 
 	if (pass_is_roll_call(walk)) {
-		enum heat_level level = stock ? HEAT_COLD : stage_level[walk->stage];
+		enum heat_class class = stock ? HEAT_CLASS_COLD : stage_classes[walk->stage].from;
 		int order = least_order(walk, priority);
 
-		heat_pass_by_roster(&walk->pass, walk->tree, level, order, stock);
-		walk->largest = stock ? 0 : heat_roster_largest(walk->tree, level, order);
+		heat_pass_by_roster(&walk->pass, walk->tree, class, order, stock);
+		walk->largest = stock ? 0 : heat_roster_largest(walk->tree, class, order);
 	} else {
 		heat_pass_around(&walk->pass, walk->request->root,
 				 walk->tree ? READ_ONCE(walk->tree->cursor[walk->stage]) : 0);
@@ -116,7 +121,7 @@ static int stock_priority(const struct heat_walk *walk)
 	const struct reclaim_request *request = walk->request;
 	unsigned long share;
 
-	if (!current_is_kswapd() || request->boost || !walk->levels_seen ||
+	if (!current_is_kswapd() || request->boost || !walk->classes_seen ||
 	    walk->largest_ever >= request->goal / 2)
 		return request->priority;
 
@@ -124,17 +129,33 @@ static int stock_priority(const struct heat_walk *walk)
 	return min(request->priority, max_t(int, ilog2(share | 1), DEF_PRIORITY / 2));
 }
 
+static bool stage_is_needless(const struct heat_walk *walk, enum heat_stage stage)
+{
+	switch (stage) {
+	case HEAT_STAGE_FIRST:
+		if (walk->by_roster)
+			return !(walk->classes_seen & BIT(HEAT_CLASS_FIRST));
+		return !heat_override_is_used(HEAT_OVERRIDE_FIRST);
+	case HEAT_STAGE_COLD_PRESSED:
+	case HEAT_STAGE_WARM_PRESSED:
+		return !walk->held_back;
+	case HEAT_STAGE_WARM:
+		return walk->request->optional || !(walk->classes_seen & BIT(HEAT_CLASS_WARM));
+	case HEAT_STAGE_ALL_BUT_LAST:
+		return walk->request->optional || !(walk->classes_seen & BIT(HEAT_CLASS_LAST));
+	case HEAT_STAGE_HOT:
+		return !walk->spared_low;
+	default:
+		return false;
+	}
+}
+
 static void stage_begin(struct heat_walk *walk, enum heat_stage stage)
 {
 	bool fell_short;
 
-	if (stage_presses(stage) && !walk->held_back)
-		stage++;
-	if (stage == HEAT_STAGE_WARM &&
-	    (walk->request->optional || !(walk->levels_seen & BIT(HEAT_WARM))))
-		stage = HEAT_STAGE_STOCK;
-	if (stage == HEAT_STAGE_HOT && !walk->spared_low)
-		stage++;
+	for (; stage_is_needless(walk, stage); stage++)
+		walk->held_back = false;
 
 	if (stage == HEAT_STAGE_STOCK) {
 		walk->stock_priority = stock_priority(walk);
@@ -171,7 +192,7 @@ static bool plan_stock_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 	const struct reclaim_request *request = walk->request;
 
 	if (memcg != request->root &&
-	    ((request->optional && heat_level(walk_node(walk, memcg)) != HEAT_COLD) ||
+	    ((request->optional && heat_class(walk_node(walk, memcg)) > HEAT_CLASS_COLD) ||
 	     heat_inject_skip(request->priority))) {
 		walk->covered = false;
 		return false;
@@ -195,18 +216,18 @@ static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 {
 	const struct reclaim_request *request = walk->request;
 	struct heat_node *node = walk_node(walk, memcg);
-	enum heat_level level = heat_level(node);
+	enum heat_class class = heat_class(node);
 	bool dig = walk->priority <= DIG_PRIORITY;
 	bool online = mem_cgroup_online(memcg);
 	struct reclaim_supply supply;
 	unsigned long limit, size, pages, slab = 0;
 	int priority = walk->priority;
 
-	walk->levels_seen |= BIT(level);
-	if (level != stage_level[walk->stage]) {
+	walk->classes_seen |= BIT(class);
+	if (class < stage_classes[walk->stage].from || class > stage_classes[walk->stage].to) {
 		walk->misled |= walk->by_roster && !walk->pass.last;
 		/* One that has cooled since the survey was not called with its new level. */
-		if (!walk->misled || level > stage_level[walk->stage])
+		if (!walk->misled || class > stage_classes[walk->stage].to)
 			return false;
 	}
 
@@ -224,7 +245,7 @@ static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 
 	walk->largest_ever = max(walk->largest_ever, size);
 	pages = dig || !supply.anon_spared ? size : size - supply.anon;
-	if (walk->stage != HEAT_STAGE_HOT && online) {
+	if (walk->stage <= HEAT_STAGE_WARM_PRESSED && online) {
 		unsigned long allowance = heat_allowance(node, size, stage_presses(walk->stage));
 
 		walk->held_back |= allowance <= pages >> priority;
@@ -317,16 +338,13 @@ void heat_walk_begin(struct heat_walk *walk, const struct reclaim_request *reque
 	walk->request = request;
 	walk->tree = heat_tree_of(request->root, request->pgdat->node_id);
 	walk->by_roster = heat_roster_applies(walk->tree);
-	if (walk->by_roster) {
-		walk->levels_seen = BIT(HEAT_COLD);
-		if (heat_roster_largest(walk->tree, HEAT_WARM, BITS_PER_LONG))
-			walk->levels_seen |= BIT(HEAT_WARM);
-	}
+	if (walk->by_roster)
+		walk->classes_seen = BIT(HEAT_CLASS_COLD) | heat_roster_classes(walk->tree);
 	/* Bounds the time that a level which gives nothing can add to a stall. */
 	walk->stage_budget = max3(4 * stock_pass, 16 * request->goal, MIN_STAGE_BUDGET);
 
 	heat_stat_add(HEAT_STAT_HEAT_WALKS, 1);
-	stage_begin(walk, HEAT_STAGE_COLD);
+	stage_begin(walk, HEAT_STAGE_FIRST);
 }
 
 /*

@@ -10,15 +10,19 @@ struct reclaim_request;
 
 /* A walk goes through these in order, and ends as soon as its goal is met. */
 enum heat_stage {
+	/* Those that the operator has marked to go first */
+	HEAT_STAGE_FIRST,
 	/* The cold, each within its allowance */
 	HEAT_STAGE_COLD,
 	/* The cold, if an allowance held any of them back */
 	HEAT_STAGE_COLD_PRESSED,
 	HEAT_STAGE_WARM,
 	HEAT_STAGE_WARM_PRESSED,
+	/* Everyone else, if the operator has marked any to go last */
+	HEAT_STAGE_ALL_BUT_LAST,
 	/* Everyone, once, with the stock budget */
 	HEAT_STAGE_STOCK,
-	/* The hot, if the kernel's next step would be to break memory.low */
+	/* The hot and the last, if the kernel's next step would be to break memory.low */
 	HEAT_STAGE_HOT,
 	HEAT_NR_STAGES
 };
@@ -51,7 +55,7 @@ struct heat_walk {
 	struct heat_tree *tree;
 	/* The tree is large, and the passes by heat are roll calls. */
 	bool by_roster;
-	/* The roster has listed a memcg under a level that it has since left. */
+	/* The roster has listed a memcg under a class that it has since left. */
 	bool misled;
 	struct heat_turn turn;
 	bool visited;
@@ -64,8 +68,8 @@ struct heat_walk {
 	bool covered;
 	/* The task's CPU time when it last freed a page */
 	u64 progress_ns;
-	/* What the passes so far have found: memcgs of which levels, and the largest victim */
-	unsigned int levels_seen;
+	/* What the passes so far have found: memcgs of which classes, and the largest victim */
+	unsigned int classes_seen;
 	unsigned long largest_ever;
 
 	enum heat_stage stage;

@@ -23,10 +23,11 @@ def first_cells(heading):
 def test_every_file_is_documented_and_every_documented_file_exists(system):
     documented = dict.fromkeys(first_cells("Tunables"), "644")
     documented |= dict.fromkeys(first_cells("Status and counters"), "444")
+    documented |= dict.fromkeys(first_cells("Overrides"), "600")
     listing = system.run(f"cd {SYSFS}; find * -type f | xargs stat -c '%n %a'")
     assert dict(line.split() for line in listing.splitlines()) == documented
 
-    for name in documented:
+    for name in documented.keys() - first_cells("Overrides"):
         assert re.fullmatch(r"\w+\n", system.guest.attempt(f"cat {SYSFS}/{name}")[1])
 
 
@@ -54,6 +55,7 @@ def test_the_tracepoints_have_the_documented_fields(system):
 
 def test_an_unprivileged_user_changes_nothing_and_sees_no_address_or_name(system):
     tenant(system, "secret", "hot", 1)
+    system.set(reclaim_last="/secret")
     folders = f"{SYSFS} {LIVEPATCH} /sys/module/memcg_heat {EVENTS} {dirname(TABLE)}"
     system.run(f"find {folders} -type f >/tmp/files; mkdir -p /etc")
     system.run("echo nobody:x:65534:65534::/:/bin/sh >/etc/passwd")

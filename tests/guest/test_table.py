@@ -21,7 +21,7 @@ def test_a_dead_cgroup_is_reclaimed_and_then_forgotten(system):
     inode = system.row("dead").inode
     system.run(f"rmdir {CGROUPS}/dead")
     # A cgroup goes offline in the background.
-    system.guest.wait_until(f"! grep -q '^{inode} .* 1 /dead$' {TABLE}")
+    system.guest.wait_until(f"! grep -q '^{inode} .* 1 [a-z_ ]* /dead$' {TABLE}")
 
     def dead():
         return [row for row in system.table() if row.inode == inode]

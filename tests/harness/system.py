@@ -52,6 +52,8 @@ class Row:
     reclaimed_hot_pages: int
     refaulted_pages: int
     online: int
+    override: str
+    reason: str
     path: str
 
 
@@ -102,7 +104,7 @@ class System:
 
     def reset_tunables(self) -> None:
         self.set(warm_threshold=1, max_heat=2**32 - 1, hot_threshold=8)
-        self.set(**DEFAULTS)
+        self.set(**DEFAULTS, reclaim_first="", reclaim_last="")
 
     def freeze_heat(self) -> None:
         self.set(decay_interval_ms=3_600_000)
