@@ -16,7 +16,7 @@ PYTHON	?= /usr/bin/python3
 
 .DELETE_ON_ERROR:
 .PHONY: all module host-tools clean help deps test test-debug demo bench shell lint \
-	stress cycles oom selftests scale overhead fuzz FORCE
+	stress cycles oom selftests scale overhead fuzz FORCE install uninstall deb prebuilt
 
 all: module ## Build memcg_heat.ko for the running kernel, or for KDIR=<headers> KIMAGE=<vmlinuz>
 	cp $(OUT)/ready/memcg_heat.ko memcg_heat.ko
@@ -52,6 +52,17 @@ module: $(OUT)/target.h $(HOST)/klp-relocate
 
 compile_commands.json: module ## Index the sources for an editor; takes KDIR and KIMAGE too
 	$(PYTHON) -m tests.harness.index $(OUT) $(KDIR) >$@
+
+install: ## Install the command, the units, and the source for DKMS, which builds it
+uninstall: ## Roll the module back, and remove what make install made
+install uninstall:
+	$(MAKE) -f tools/install.mk $@
+
+deb: ## Build the packages of the command and of the DKMS source, in build/deb
+	@tools/make-deb $(BUILD)/deb
+
+prebuilt: module ## Package the module for one kernel, signed with SIGN_KEY=<pem> SIGN_CERT=<der>
+	@tools/make-prebuilt $(OUT)/ready/memcg_heat.ko '$(KDIR)' '$(SIGN_KEY)' '$(SIGN_CERT)' $(BUILD)/prebuilt
 
 clean: ## Remove what was built; the cache of kernels stays
 	rm -rf $(BUILD) memcg_heat.ko compile_commands.json

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+# Run by the Makefile and by debian/rules, from the top of the tree. With DESTDIR it only copies.
+
+PREFIX	?= /usr/local
+UNITDIR	?= $(PREFIX)/lib/systemd/system
+VERSION	:= $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+
+SOURCE	:= /usr/src/memcg_heat-$(VERSION)
+SHARE	:= $(PREFIX)/share/memcg-heat
+MANUAL	:= $(PREFIX)/share/man/man8/memcg-heat.8
+CONFIG	:= /etc/memcg-heat.conf
+HOOKS	:= /etc/kernel/postinst.d/memcg-heat /etc/kernel/header_postinst.d/memcg-heat
+UNITS	:= $(notdir $(wildcard tools/systemd/*))
+HAS_SYSTEMD := [ -d /run/systemd/system ]
+
+.NOTPARALLEL:
+.PHONY: install install-tools install-source uninstall remove-source may-install
+
+install-tools:
+	install -Dm644 -t '$(DESTDIR)$(SHARE)/memcg_heat' tools/memcg_heat/*.py
+	install -m644 -t '$(DESTDIR)$(SHARE)' tools/alerts.yml
+	install -m755 -t '$(DESTDIR)$(SHARE)' tools/memcg-heat
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	ln -sf ../share/memcg-heat/memcg-heat '$(DESTDIR)$(PREFIX)/bin'
+	install -Dm644 tools/memcg-heat.8 '$(DESTDIR)$(MANUAL)'
+	install -Dm644 -t '$(DESTDIR)$(UNITDIR)' tools/systemd/*
+	[ -e '$(DESTDIR)$(CONFIG)' ] || install -Dm644 tools/memcg-heat.conf '$(DESTDIR)$(CONFIG)'
+
+install-source:
+	install -d '$(DESTDIR)$(SOURCE)'
+	tar -c --mode=u=rwX,go=rX Makefile Kbuild dkms.conf module livepatch tools/dkms-rebuild | \
+		tar -x --no-same-owner -C '$(DESTDIR)$(SOURCE)'
+	$(foreach hook,$(HOOKS),install -Dm755 tools/kernel-hook '$(DESTDIR)$(hook)' &&) true
+
+ifdef DESTDIR
+install: install-tools install-source
+else
+may-install:
+	@[ "$$(id -u)" = 0 ] || { echo 'memcg_heat: this needs root' >&2; exit 1; }
+	@command -v dkms >/dev/null || { echo 'memcg_heat: this needs DKMS' >&2; exit 1; }
+	@! dpkg -S '/usr/src/memcg_heat-*' >/dev/null 2>&1 || { \
+		echo 'memcg_heat: the package memcg-heat-dkms is installed; use apt' >&2; exit 1; }
+
+# Of any version
+remove-source: may-install
+	for source in /usr/src/memcg_heat-*; do \
+		module=memcg_heat/$${source##*/memcg_heat-}; \
+		[ ! -d "/var/lib/dkms/$$module" ] || dkms remove "$$module" --all >/dev/null || exit; \
+		rm -rf "$$source"; \
+	done
+
+install: remove-source install-tools install-source
+	$(SOURCE)/tools/dkms-rebuild
+	! $(HAS_SYSTEMD) || { systemctl daemon-reload && systemctl enable memcg-heat.service && \
+		systemctl enable --now memcg-heat-shutdown.service; }
+
+# A configuration that was edited stays.
+uninstall: remove-source
+	tools/memcg-heat rollback
+	for unit in $(UNITS); do \
+		! $(HAS_SYSTEMD) || [ ! -e '$(UNITDIR)'/$$unit ] || systemctl disable --now $$unit; \
+	done
+	rm -rf '$(SHARE)' '$(PREFIX)/bin/memcg-heat' '$(MANUAL)' $(HOOKS) /var/lib/memcg-heat \
+		$(addprefix '$(UNITDIR)'/,$(UNITS))
+	! cmp -s tools/memcg-heat.conf $(CONFIG) || rm $(CONFIG)
+	! $(HAS_SYSTEMD) || systemctl daemon-reload
+endif

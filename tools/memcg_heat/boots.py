@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Keeps the module out of a host that it may have crashed."""
+
+from __future__ import annotations
+
+import json
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from . import files
+from .outcome import Exit, Failure
+
+RECORD = Path("/var/lib/memcg-heat/boots.json")
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+# Exists while memcg-heat-shutdown.service runs. Without that, every boot would seem unclean.
+WATCHED = Path("/run/memcg-heat")
+# Where pstore, systemd and kdump leave the evidence of a panic
+PANIC_RECORDS = {
+    Path("/sys/fs/pstore"): ["dmesg-*"],
+    Path("/var/lib/systemd/pstore"): ["**/dmesg*"],
+    Path("/var/crash"): ["*/dump.*", "*/dmesg.*", "*/vmcore*"],
+}
+MAX_UNCLEAN = 2
+
+
+class Record(NamedTuple):
+    # The boot in which the module was loaded, until it is rolled back or that boot ends cleanly
+    loaded_in: str | None = None
+    loaded_at: float = 0
+    unclean: int = 0
+    lockout: str | None = None
+
+
+def _panic_since(moment: float) -> Path | None:
+    for folder, patterns in PANIC_RECORDS.items():
+        for file in (file for pattern in patterns for file in folder.glob(pattern)):
+            # pstore keeps whole seconds.
+            if file.stat().st_mtime >= int(moment):
+                return file
+    return None
+
+
+def read() -> Record:
+    """The record, with the end of an earlier boot taken into account. Writes nothing."""
+    try:
+        record = Record(**json.loads(RECORD.read_text()))
+    except FileNotFoundError:
+        return Record()
+    except (ValueError, TypeError):
+        return Record(lockout=f"{RECORD} is damaged")
+
+    if record.loaded_in in (None, files.peek(BOOT_ID)):
+        return record
+    if panic := _panic_since(record.loaded_at):
+        return Record(lockout=f"the host panicked with the module loaded; see {panic}")
+    if record.unclean + 1 >= MAX_UNCLEAN:
+        return Record(lockout=f"{MAX_UNCLEAN} boots in a row with the module ended uncleanly")
+    return Record(unclean=record.unclean + 1)
+
+
+def _write(record: Record) -> None:
+    RECORD.parent.mkdir(parents=True, exist_ok=True)
+    files.replace(RECORD, json.dumps(record._asdict()) + "\n")
+
+
+def note_loading() -> None:
+    """Comes before the load, which may itself be what crashes."""
+    record = read()
+    if record.lockout:
+        # The evidence may be gone by the next boot.
+        _write(record)
+        raise Failure(
+            f"locked out: {record.lockout}. To go on, run memcg-heat clear", Exit.LOCKED_OUT
+        )
+    if WATCHED.exists() and not record.loaded_in:
+        _write(record._replace(loaded_in=files.peek(BOOT_ID), loaded_at=time.time()))
+
+
+def note_clean_end() -> None:
+    """The module is out, or the host is shutting down in order."""
+    if RECORD.exists():
+        _write(Record(lockout=read().lockout))
+
+
+def clear() -> None:
+    record = read()
+    if RECORD.exists():
+        _write(record._replace(unclean=0, lockout=None))
+    print(f"Cleared: {record.lockout}." if record.lockout else "The module was not locked out.")

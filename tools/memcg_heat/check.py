@@ -1,0 +1,147 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Whether this host can run the module, and if not, what to do. Changes nothing."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from . import boots, cgroups, competition, config, files, module
+from .outcome import Exit, Failure, print_json
+
+# Each option, and what exists only with it
+FEATURES = {
+    "CONFIG_LIVEPATCH": module.LIVEPATCHES,
+    "CONFIG_DEBUG_INFO_BTF": Path("/sys/kernel/btf/vmlinux"),
+    "CONFIG_SWAP": Path("/proc/swaps"),
+}
+# Those of docs/architecture.md
+PATCHED = {
+    "shrink_node",
+    "shrink_node_memcgs",
+    "shrink_one",
+    "shrink_lruvec",
+    "shrink_slab",
+    "mem_cgroup_iter",
+    "mem_cgroup_css_online",
+    "mem_cgroup_css_free",
+    "lru_gen_online_memcg",
+}
+RELEASE = os.uname().release
+
+
+class Problem(NamedTuple):
+    name: str
+    cause: str
+    remedy: str
+
+
+def _kernel() -> Iterator[Problem]:
+    if os.uname().machine != "x86_64":
+        yield Problem("architecture", f"this is {os.uname().machine}", "use an x86-64 host")
+
+    missing = [option for option, sign in FEATURES.items() if not sign.exists()]
+    arguments = (files.peek(Path("/proc/cmdline")) or "").split()
+    disabled = [
+        word for word in arguments if word.startswith("cgroup_disable=") and "memory" in word
+    ]
+    controllers = (files.peek(cgroups.ROOT / "cgroup.controllers") or "").split()
+    if disabled:
+        cause = f"the kernel was booted with {disabled[0]}"
+        yield Problem("memory_controller", cause, "boot without it")
+    elif "memory" not in controllers + (files.peek(Path("/proc/cgroups")) or "").split():
+        missing.append("CONFIG_MEMCG")
+    if missing:
+        yield Problem("kernel", f"the kernel lacks {' '.join(missing)}", "boot another kernel")
+
+
+def _switches() -> Iterator[Problem]:
+    if files.peek(Path("/proc/sys/kernel/ftrace_enabled")) == "0":
+        yield Problem("ftrace", "ftrace is switched off", "run sysctl kernel.ftrace_enabled=1")
+    if files.peek(Path("/proc/sys/kernel/modules_disabled")) == "1":
+        remedy = "boot again, and load the module before that is set"
+        yield Problem("modules_disabled", "kernel.modules_disabled is 1", remedy)
+
+
+def _other_livepatches() -> Iterator[Problem]:
+    for function in sorted(module.LIVEPATCHES.glob("*/vmlinux/*,*")):
+        patch, name = function.parents[1].name, function.name.partition(",")[0]
+        if patch != module.NAME and name in PATCHED:
+            remedy = "boot a kernel that has its fix built in"
+            yield Problem("livepatch", f"the livepatch {patch} holds {name}()", remedy)
+
+
+def _modinfo(file: Path | None) -> dict[str, str]:
+    command = ["modinfo", "-0", str(file.absolute()) if file else module.NAME]
+    text = subprocess.run(command, capture_output=True, check=False).stdout.decode(errors="replace")
+    fields = (field.replace("=", ":", 1).partition(":") for field in text.split("\0") if field)
+    return {name: value.strip() for name, _, value in fields}
+
+
+def _signature(info: dict[str, str]) -> Iterator[Problem]:
+    lockdown = files.peek(Path("/sys/kernel/security/lockdown")) or "[none]"
+    if (
+        "[none]" in lockdown
+        and files.peek(Path("/sys/module/module/parameters/sig_enforce")) != "Y"
+    ):
+        return
+
+    enroll = "enroll the key with mokutil --import CERT.der"
+    # Only root is shown the kernel's keys.
+    keys = files.peek(Path("/proc/keys")) if os.geteuid() == 0 else None
+    if not info.get("signer"):
+        sign = f"/lib/modules/{RELEASE}/build/scripts/sign-file sha256 KEY CERT.der"
+        cause = "signatures are enforced, and the module is unsigned"
+        yield Problem("unsigned", cause, f"run {sign} {info['filename']}, and {enroll}")
+    elif keys and info["signer"] not in keys:
+        cause = f"signatures are enforced, and the kernel does not know the key '{info['signer']}'"
+        yield Problem("unknown_key", cause, f"{enroll}; that of DKMS is /var/lib/dkms/mok.pub")
+
+
+def _module_file(file: Path | None) -> Iterator[Problem]:
+    info = _modinfo(file)
+    built_for = info.get("vermagic", "").partition(" ")[0]
+    if not info and file:
+        yield Problem("module", f"{file} is no kernel module", "build one with make")
+    elif not info:
+        remedy = f"install linux-headers-{RELEASE}, or a prebuilt module"
+        if Path("/lib/modules", RELEASE, "build").exists():
+            remedy = (
+                f"run /etc/kernel/postinst.d/memcg-heat {RELEASE}, which builds it or says why not"
+            )
+        yield Problem("module", f"no module is installed for {RELEASE}", remedy)
+    elif built_for != RELEASE:
+        cause = f"{info['filename']} is for {built_for}, and this is {RELEASE}"
+        yield Problem("module", cause, "build it again")
+    else:
+        yield from _signature(info)
+
+
+def _set_up(config_file: Path | None) -> Iterator[Problem]:
+    try:
+        config.read(config_file)
+    except Failure as failure:
+        yield Problem("config", str(failure), "correct the file")
+    if lockout := boots.read().lockout:
+        yield Problem("lockout", lockout, "find the cause, then run memcg-heat clear")
+
+
+def report(config_file: Path | None, module_file: Path | None, as_json: bool) -> Exit:
+    problems = list(_kernel())
+    if not problems and not module.is_loaded():
+        problems += [*_switches(), *_module_file(module_file)]
+    problems += [*_other_livepatches(), *_set_up(config_file)]
+    found = competition.gather()
+
+    if as_json:
+        listed = [problem._asdict() for problem in problems]
+        print_json({"can_run": not problems, "problems": listed, "competition": found})
+    else:
+        print(f"Can {RELEASE} run memcg_heat? {'No.' if problems else 'Yes.'}")
+        for problem in problems:
+            print(f"  Cause:  {problem.cause}\n  Remedy: {problem.remedy}")
+        print(competition.describe(found))
+    return Exit.FAILED if problems else Exit.OK

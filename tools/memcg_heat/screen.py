@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0
+"""top in a terminal."""
+
+from __future__ import annotations
+
+import curses
+import time
+from contextlib import suppress
+
+from . import top
+from .outcome import Failure
+
+COLOURS = {"cold": curses.COLOR_CYAN, "warm": curses.COLOR_YELLOW, "hot": curses.COLOR_RED}
+FIRST_INTERVAL_S = 0.5
+PATH_COLUMN = top.HEADING.index("CGROUP")
+
+
+def _styles() -> dict[str, int]:
+    if not curses.has_colors():
+        return {}
+    curses.use_default_colors()
+    for pair, colour in enumerate(COLOURS.values(), 1):
+        curses.init_pair(pair, colour, -1)
+    return {level: curses.color_pair(pair) for pair, level in enumerate(COLOURS, 1)}
+
+
+def _fit(line: str, width: int) -> str:
+    """The end of a long path is what tells it from its neighbours."""
+    room = width - PATH_COLUMN - 2
+    return line if len(line) <= width or room < 1 else f"{line[:PATH_COLUMN]}..{line[-room:]}"
+
+
+def _draw(window: curses.window, lines: list[tuple[str, int]]) -> None:
+    window.erase()
+    for y, (text, style) in enumerate(lines):
+        # Inserting never wraps. It fails in a window that has just become smaller.
+        with suppress(curses.error):
+            window.insstr(y, 0, text, style)
+    window.refresh()
+
+
+def _loop(
+    window: curses.window, sampler: top.Sampler, interval_s: float, order: str, limit: int
+) -> None:
+    with suppress(curses.error):
+        curses.curs_set(0)
+    styles, orders = _styles(), list(top.ORDERS)
+    time.sleep(min(interval_s, FIRST_INTERVAL_S))
+    due = 0.0
+    while True:
+        if time.monotonic() >= due:
+            entries = sampler.sample()
+            due = time.monotonic() + interval_s
+
+        height, width = window.getmaxyx()
+        lines = [(text, curses.A_BOLD) for text in top.summary(entries)]
+        lines += [(f"sorted by {order}; s sorts otherwise, q quits", curses.A_DIM)]
+        lines += [(top.HEADING.ljust(width), curses.A_REVERSE)]
+        for entry in top.ranked(entries, order, min(limit or height, height)):
+            lines.append((_fit(top.line(entry), width), styles.get(entry.row.level, 0)))
+        _draw(window, lines[:height])
+
+        window.timeout(max(round((due - time.monotonic()) * 1000), 0))
+        key = window.getch()
+        if key == ord("q"):
+            return
+        if key == ord("s"):
+            order = orders[(orders.index(order) + 1) % len(orders)]
+
+
+def watch(sampler: top.Sampler, interval_s: float, order: str, limit: int) -> None:
+    try:
+        curses.wrapper(_loop, sampler, interval_s, order, limit)
+    except curses.error as error:
+        raise Failure(f"cannot use this terminal ({error}); try --once") from None
