@@ -17,7 +17,7 @@ def pytest_addoption(parser):
 def pytest_generate_tests(metafunc):
     names = metafunc.config.getoption("kernels").split(",")
     if metafunc.definition.get_closest_marker("stock_kernels"):
-        names = [name for name in names if name in kernels.STOCK]
+        names = [name for name in names if name in kernels.PACKAGED]
     if only := metafunc.definition.get_closest_marker("only_on"):
         names = [name for name in names if name in only.args]
     if "lru" in metafunc.fixturenames:

@@ -155,12 +155,17 @@ def unpack(packages: list[str], folder: Path, suite: str | None = None) -> None:
             host("dpkg-deb", "-x", deb, folder)
 
 
-def unpacked_with_dependencies(packages: tuple[str, ...], suite: str | None = None) -> Path:
-    """A root in which these packages' programs run. No maintainer script has touched it."""
+def with_dependencies(packages: Iterable[str], suite: str | None = None) -> list[str]:
+    """What apt would install on an empty system, each as name=version."""
     nothing_installed = ["-o", "Dir::State::status=/dev/null", "-o", "Dir::Cache::pkgcache="]
     options = [*_apt_options(suite), *nothing_installed]
     plan = host("apt-get", *options, "install", "-s", "--no-install-recommends", *packages)
-    versions = sorted(map("=".join, re.findall(r"^Inst (\S+) \((\S+)", plan, re.MULTILINE)))
+    return sorted(map("=".join, re.findall(r"^Inst (\S+) \((\S+)", plan, re.MULTILINE)))
+
+
+def unpacked_with_dependencies(packages: tuple[str, ...], suite: str | None = None) -> Path:
+    """A root in which these packages' programs run. No maintainer script has touched it."""
+    versions = with_dependencies(packages, suite)
     folder = CACHE / f"{packages[0]}_{digest(versions)}"
     with made_once(folder) as missing:
         if missing:

@@ -8,6 +8,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import toolchain
 from .cache import (
     BUILD,
     CACHE,
@@ -24,7 +25,9 @@ from .cache import (
 )
 
 STOCK = {"6.1": "linux-headers-cloud-amd64", "6.12": "linux-headers-6.12-cloud-amd64"}
-PACKAGED = STOCK | {"6.12-generic": "linux-headers-6.12-amd64"}
+PACKAGED = STOCK | {"6.12-generic": "linux-headers-6.12-amd64", "7.x": "linux-headers-cloud-amd64"}
+# The others come from the suite that this machine runs.
+SUITES = {"7.x": "trixie-backports"}
 NAMES = [*PACKAGED, "debug"]
 
 
@@ -46,18 +49,36 @@ class Kernel:
         return BUILD / self.release
 
 
-def _kernel_dependencies(package: str) -> list[str]:
-    return re.findall(r"linux-(?:headers|kbuild)-[^ ,]+", package_field(package, "Depends"))
+def _dependencies(package: str, pattern: str, suite: str | None) -> list[str]:
+    names = [entry.split()[0] for entry in package_field(package, "Depends", suite).split(",")]
+    return [name for name in names if re.match(pattern, name)]
 
 
-def _stock(name: str) -> Kernel:
-    (headers,) = _kernel_dependencies(PACKAGED[name])
+def _install_split_image(root: Path, release: str) -> None:
+    """Does what a merged /usr and the image package's scripts would."""
+    (root / "lib").symlink_to("usr/lib")
+    (root / "boot").mkdir()
+    shutil.copy(root / f"lib/modules/{release}/vmlinuz", root / f"boot/vmlinuz-{release}")
+
+
+def _packaged(name: str) -> Kernel:
+    suite = SUITES.get(name)
+    (headers,) = _dependencies(PACKAGED[name], "linux-headers-", suite)
     release = headers.removeprefix("linux-headers-")
-    root = CACHE / f"{release}_{package_field(headers, 'Version')}".replace("~", "-")
+    root = CACHE / f"{release}_{package_field(headers, 'Version', suite)}".replace("~", "-")
     kdir = root / "usr/src" / headers
     with made_once(root) as missing:
         if missing:
-            unpack([f"linux-image-{release}", headers, *_kernel_dependencies(headers)], root)
+            image = f"linux-image-{release}"
+            parts = _dependencies(image, rf"linux-\w+-{re.escape(release)}", suite)
+            build = _dependencies(headers, "linux-(headers|kbuild)-", suite)
+            unpack([image, *parts, headers, *build], root, suite)
+            if parts:
+                _install_split_image(root, release)
+            if suite:
+                (kbuild,) = _dependencies(headers, "linux-kbuild-", suite)
+                tools = _dependencies(headers, "gcc-", suite) + _dependencies(kbuild, "", suite)
+                toolchain.provide(kdir, tools, root / "toolchain", suite)
             makefile = kdir / "Makefile"
             makefile.write_text(makefile.read_text().replace("/usr/src", f"{root}/usr/src"))
             host("depmod", "-b", root, release)
@@ -88,7 +109,7 @@ def _debug() -> Kernel:
 
 @functools.cache
 def get(name: str) -> Kernel:
-    return _debug() if name == "debug" else _stock(name)
+    return _debug() if name == "debug" else _packaged(name)
 
 
 @functools.cache
