@@ -16,7 +16,7 @@ PYTHON	?= /usr/bin/python3
 
 .DELETE_ON_ERROR:
 .PHONY: all module host-tools clean help deps test test-debug demo bench shell lint \
-	stress cycles oom selftests scale overhead fuzz FORCE install uninstall deb prebuilt
+	stress cycles oom selftests scale overhead fuzz FORCE install uninstall deb prebuilt journey
 
 all: module ## Build memcg_heat.ko for the running kernel, or for KDIR=<headers> KIMAGE=<vmlinuz>
 	cp $(OUT)/ready/memcg_heat.ko memcg_heat.ko
@@ -75,6 +75,9 @@ test: deps ## Run the tests on Debian's 6.1 and 6.12; ARGS='-k name' picks some
 
 test-debug: deps ## Build a kernel with KASAN and lockdep, and run the tests on it
 	$(PYTHON) -m pytest -c tests/pytest.ini tests --kernels debug $(ARGS)
+
+journey: deps ## Install, try, upgrade and remove in a Debian guest, with DKMS; takes an hour
+	$(PYTHON) -m pytest -c tests/pytest.ini -n0 -v tests/fleet/journey.py $(ARGS)
 
 demo: deps ## Show stock reclaim beside memcg_heat in a guest
 	@$(PYTHON) -m tests.bench.demo

@@ -55,6 +55,12 @@ def _overshoot(run: Recording, nodes: int) -> float:
     return run.growth(_vmstat("pgsteal_(kswapd|direct)")) / wanted if wanted else 0
 
 
+def _kubelet_mb(snapshot: Snapshot, name: str) -> float:
+    """What the kubelet calls a working set"""
+    usage = int(snapshot.files[f"{CGROUPS}/{name}/memory.current"])
+    return (usage - snapshot.memory_stat(name)["inactive_file"]) / 2**20
+
+
 def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
     hot = [t.name for t in scenario.tenants if t.hot]
     cold = [t.name for t in scenario.tenants if not t.hot and not t.was_hot]
@@ -85,6 +91,7 @@ def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
         "oom_kills": _vmstat("oom_kill")(run.end),
         "jain_index": jain(rates),
         "pgsteal_spread": statistics.pstdev(stolen) / statistics.mean(stolen) if any(stolen) else 0,
+        "kubelet_mb": sum(_kubelet_mb(run.end, t.name) for t in scenario.tenants),
         "overshoot": _overshoot(run, scenario.nodes),
     }
 

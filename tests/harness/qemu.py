@@ -55,6 +55,9 @@ class Machine:
     with_module: bool = True
     # What /mnt holds at the start
     disk_tree: Path | None = None
+    # An image to use and keep, in place of a fresh disk
+    disk: Path | None = field(default=None, repr=False)
+    qemu_arguments: tuple[str, ...] = field(default=(), repr=False)
     lifetime_s: int = field(default=3600, repr=False)
 
     def contents(self) -> dict[str, Path]:
@@ -75,7 +78,10 @@ def accelerator(machine: Machine) -> list[str]:
 def _boot(machine: Machine, folder: Path) -> list[str]:
     layout = ["-t", "ext4", "-O", "^has_journal", "-N", "65536"]
     layout += ["-d", str(machine.disk_tree)] if machine.disk_tree else []
-    host("mke2fs", "-q", *layout, folder / "disk", "4G")
+    if machine.disk:
+        (folder / "disk").symlink_to(machine.disk)
+    else:
+        host("mke2fs", "-q", *layout, folder / "disk", "4G")
     initrd = initramfs.build(kernels.get(machine.kernel), folder, machine.contents())
     return ["-initrd", str(initrd), "-append", " ".join([*KERNEL_ARGUMENTS, machine.arguments])]
 
@@ -97,6 +103,7 @@ def command_line(machine: Machine, folder: Path, saved: Path | None = None) -> l
     command += ["-kernel", str(kernel.image)]
     command += _resume(saved, folder) if saved else _boot(machine, folder)
     command += ["-drive", f"file={folder}/disk,if=virtio,format=raw,cache=unsafe"]
+    command += machine.qemu_arguments
     for node in range(machine.nodes if machine.nodes > 1 else 0):
         cpus = ",".join(f"cpus={cpu}" for cpu in range(node, machine.cpus, machine.nodes))
         command += ["-object", f"memory-backend-ram,id=m{node},size={memory_mb // machine.nodes}M"]

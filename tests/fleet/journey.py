@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: GPL-2.0
+"""An operator's whole way, with a compiler and DKMS in the guest. "make journey" runs it."""
+
+import pytest
+
+from ..harness import kernels
+from ..harness.cache import PROJECT, host, with_dependencies
+from ..harness.debian import SMALL, Debian
+from ..harness.system import SYSFS
+from . import scene
+
+BUILD_S = 3600
+TOOLS = ("dkms", "libbpf-dev", "libelf-dev", "lz4", "pahole", "xz-utils", "zstd", "git")
+TRACES = r"find / -xdev \( -path /tmp -o -path /var/log \) -prune -o -iname '*memcg?heat*' -print"
+
+
+def kernel_packages(name):
+    release = kernels.get(name).release
+    return f"linux-image-{release}", f"linux-headers-{release}"
+
+
+FULL = (*SMALL, *TOOLS, "tiny-initramfs", *kernel_packages("6.1"))
+
+
+@pytest.fixture(scope="class")
+def debian(tmp_path_factory):
+    debian = Debian(tmp_path_factory.mktemp("debian"), FULL)
+    debian.boot("6.1")
+    debian.run("echo '/dev/vda / ext4 defaults 0 0' >/etc/fstab")
+    yield debian
+    debian.cut_power()
+    (debian.folder / "disk").unlink()
+
+
+def do_the_main_job(debian):
+    assert "Yes." in debian.heat("check")
+    debian.heat("load")
+    scene.check_a_trial_finds_nothing(debian)
+    scene.start_pods(debian)
+    scene.check_a_trial_finds_the_gain(debian)
+    debian.run("sed -i 's/^mode = observe/mode = on/' /etc/memcg-heat.conf")
+    debian.heat("apply")
+    scene.check_top_and_metrics_show_the_work(debian)
+    scene.stop_pods(debian)
+
+
+def boot_into(debian, kernel):
+    debian.go_down("systemctl reboot")
+    debian.boot(kernel)
+    assert debian.run(f"cd {SYSFS}; cat state mode").split() == ["active", "on"]
+
+
+class TestFromPackages:
+    def test_the_installation_builds_the_module(self, debian, packages):
+        debian.install(*packages.values(), timeout=BUILD_S)
+        assert "installed" in debian.run("dkms status memcg_heat")
+        assert debian.run("modinfo -F signer memcg_heat")
+
+    def test_a_trial_proves_it_and_top_and_metrics_show_it(self, debian):
+        do_the_main_job(debian)
+
+    def test_a_reboot_keeps_the_settings(self, debian):
+        boot_into(debian, "6.1")
+
+    def test_an_unsupported_kernel_is_skipped_with_a_reason_and_installs(self, debian, tmp_path):
+        wanted = set(with_dependencies(FULL + kernel_packages("6.12")))
+        host("apt-get", "download", *wanted - set(with_dependencies(FULL)), cwd=tmp_path)
+        debian.run("mkdir /tmp/kernel")
+        for package in tmp_path.iterdir():
+            debian.guest.put(f"/tmp/kernel/{package.name}", package)
+        debian.run("dpkg --unpack /tmp/kernel/*.deb", BUILD_S)
+
+        release = kernels.get("6.12").release
+        debian.run(f"sed -i.whole /^CONFIG_LIVEPATCH=/d /usr/src/linux-headers-{release}/.config")
+        output = debian.run("dpkg --configure -a", BUILD_S)
+        assert f"skipping {release}: the kernel in" in output and "lacks CONFIG_LIVEPATCH" in output
+        debian.run(f"cd /usr/src/linux-headers-{release}; mv .config.whole .config")
+
+    def test_a_second_kernel_boots_with_the_module_rebuilt(self, debian):
+        output = debian.run(f"dpkg-reconfigure {' '.join(kernel_packages('6.12'))}", BUILD_S)
+        assert output.count("memcg_heat: building for") == 1
+        boot_into(debian, "6.12")
+
+    def test_a_rollback_and_a_purge_leave_no_file(self, debian):
+        debian.heat("rollback")
+        assert "/etc/memcg-heat.conf" in debian.run(TRACES)
+        debian.run("dpkg --purge memcg-heat memcg-heat-dkms", BUILD_S)
+        assert debian.run(f"{TRACES}; find /run /sys/module -name '*memcg?heat*'") == ""
+
+
+class TestFromAClone:
+    def test_make_install_does_the_same_job(self, debian, tmp_path):
+        host("git", "bundle", "create", tmp_path / "bundle", "HEAD", cwd=PROJECT)
+        debian.guest.put("/tmp/bundle", tmp_path / "bundle")
+        debian.run(
+            "git clone -q /tmp/bundle '/srv/a clone'; make -C '/srv/a clone' install", BUILD_S
+        )
+        do_the_main_job(debian)
+        boot_into(debian, "6.1")
+
+    def test_make_uninstall_leaves_only_the_edited_configuration(self, debian):
+        debian.run("make -C '/srv/a clone' uninstall; rm -r '/srv/a clone'", BUILD_S)
+        assert debian.run(f"{TRACES}; [ ! -e {SYSFS} ]") == "/etc/memcg-heat.conf"

@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What top, metrics and trial make of their numbers. A folder stands in for sysfs."""
+
+import json
+import random
+import subprocess
+import time
+
+import pytest
+from memcg_heat import boots, cgroups, metrics, module, names, top, trial, verdict
+
+from ..harness.cache import PROJECT, host, unpacked
+
+ODD_NAMES = [b'/a b"c', b"/\x1b[2J\xc2\x9b", b"/\xff", b"/\\377", b"/\\134377", "/é\u202e".encode()]
+HEADING = (
+    "inode node heat level size_pages reclaimed_cold_pages reclaimed_warm_pages "
+    "reclaimed_hot_pages refaulted_pages online override reason a_later_column path"
+)
+
+
+@pytest.fixture
+def promtool():
+    return unpacked("prometheus") / "usr/bin/promtool"
+
+
+@pytest.fixture
+def crowded_host(tmp_path, monkeypatch):
+    """10,000 cgroups. The largest have odd names, and each of those a removed namesake."""
+    sysfs = {"state": "active", "mode": "on", "policy": "adaptive", "fallback": "none"}
+    stats = [*metrics.STATS, *(f"reclaimed_{level}_pages" for level in module.LEVELS)]
+    (tmp_path / "stats").mkdir()
+    for name, value in (sysfs | {f"stats/{name}": 7 for name in stats}).items():
+        (tmp_path / name).write_text(f"{value}\n")
+
+    members = [(b"/pod%d" % i, 1) for i in range(10_000 - 2 * len(ODD_NAMES))]
+    members += [(name, online) for online in (0, 1) for name in ODD_NAMES]
+    rows = [
+        f"{i} 0 5 warm {i} 1 2 3 4 {online} none cooling x {names.to_word(name)}"
+        for i, (name, online) in enumerate(members)
+    ]
+    (tmp_path / "table").write_text("\n".join([HEADING, *rows]))
+    monkeypatch.setattr(module, "SYSFS", tmp_path)
+    monkeypatch.setattr(cgroups, "TABLE", tmp_path / "table")
+    monkeypatch.setattr(cgroups, "ROOT", tmp_path)
+    monkeypatch.setattr(boots, "RECORD", tmp_path / "boots")
+    return tmp_path
+
+
+def test_every_name_is_shown_as_printable_text_that_spells_it_alone():
+    rng = random.Random(0)
+    pieces = [*ODD_NAMES, b"\\", b"1", b"34", b"\n", b"\xc3", b"\xa9", b"\x7f", b"x2d"]
+    for name in (b"".join(rng.choices(pieces, k=6)) for _ in range(5000)):
+        assert names.show(name).isprintable()
+        assert names.unescape(names.show(name)) == names.unescape(names.to_word(name)) == name
+    assert names.show("/é x\\x2dy".encode()) == "/é x\\x2dy"
+
+
+def test_top_is_quick_and_prints_only_text_at_10000_cgroups(crowded_host, capsys):
+    start = time.process_time()
+    top.report(0.1, "size", 40, once=True, as_json=False)
+    assert time.process_time() - start < 1
+    lines = capsys.readouterr().out.split("\n")
+    assert "10,000 cgroups" in lines[0] and len(lines) == 45
+    assert all(line.isprintable() for line in lines)
+    assert lines[4].endswith(r"cooling       /é\342\200\256")
+
+    top.report(0.1, "size", 6, once=True, as_json=True)
+    shown = json.loads(capsys.readouterr().out)
+    assert [names.unescape(row["path"]) for row in shown["cgroups"]] == ODD_NAMES[::-1]
+    assert shown["omitted"] == 9994
+
+
+def test_metrics_pass_promtool_and_keep_to_their_cap(crowded_host, promtool):
+    folder = crowded_host / "textfiles"
+    folder.mkdir()
+    metrics.report(PROJECT / "tools/memcg-heat.conf", folder / "m.prom", max_cgroups=20)
+    (file,) = folder.iterdir()
+    assert file.stat().st_mode & 0o777 == 0o644
+    subprocess.run([promtool, "check", "metrics"], input=file.read_bytes(), check=True)
+
+    series = [line.rpartition(" ")[0] for line in file.read_text().splitlines() if line[0] != "#"]
+    assert len(series) == len(set(series))
+    assert sum(name.startswith("memcg_heat_cgroup_heat{") for name in series) == 20
+    assert "memcg_heat_cgroups_omitted 9974\n" in file.read_text()
+
+
+def test_a_host_that_is_configured_but_inactive_raises_that_alert(crowded_host, promtool, capsys):
+    def alerts(*expected):
+        metrics.report(PROJECT / "tools/memcg-heat.conf", None, max_cgroups=0)
+        samples = (line.split() for line in capsys.readouterr().out.splitlines() if line[0] != "#")
+        test = {
+            "interval": "1m",
+            "input_series": [{"series": name, "values": f"{n}+0x20"} for name, n in samples],
+            "promql_expr_test": [
+                {
+                    "expr": 'count by (alertname) (ALERTS{alertstate="firing"})',
+                    "eval_time": "15m",
+                    "exp_samples": [
+                        {"labels": f'{{alertname="MemcgHeat{name}"}}', "value": 1}
+                        for name in expected
+                    ],
+                }
+            ],
+        }
+        suite = {"rule_files": [str(PROJECT / "tools/alerts.yml")], "tests": [test]}
+        (crowded_host / "suite").write_text(json.dumps(suite))
+        host(promtool, "test", "rules", crowded_host / "suite")
+
+    alerts()
+    (crowded_host / "fallback").write_text("walk_time\n")
+    alerts("ConfiguredButInactive", "FellBack")
+
+
+def judged(rate, rounds=6):
+    """`rate` gives a cgroup's refaults in MiB/s from a period's number and mode."""
+    modes = trial.Plan(rounds, 0, 1).modes()
+    periods = [
+        verdict.Period(mode, {(path, "refaults"): rate(path, i, mode) * 2**20 for path in PATHS})
+        for i, mode in enumerate(modes)
+    ]
+    return verdict.judge(periods, contested=True)
+
+
+PATHS = (verdict.HOST, "/winner", "/loser")
+
+
+def test_a_trial_names_winners_and_losers_with_their_spread():
+    def rate(path, i, mode):
+        return (10 if (mode == "on") == (path == "/loser") else 2) + i % 3 / 10
+
+    text = verdict.describe(judged(rate), limit=10)
+    assert "Winner: /winner" in text and "Loser: /loser" in text
+    assert "does better" in text and " +/- 0.1" in text
+
+
+def test_a_trial_takes_neither_chance_nor_drift_for_a_gain():
+    rng = random.Random(0)
+    for rounds in (2, 6, 20):
+        verdicts = [judged(lambda *_: rng.gauss(10, 3), rounds).verdict for _ in range(400)]
+        assert 0.92 < verdicts.count("noise") / 400 < 0.99
+    assert judged(lambda path, i, mode: 13 - i).verdict == "noise"
