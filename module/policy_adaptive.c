@@ -41,6 +41,7 @@ static const u64 knees[NR_BANDS + 1] = {
 #define RECORD_LIFE_MS		2000
 #define PROOF_SHIFT		4
 #define RATION_SHIFT		6
+#define MIN_RATION		32
 
 /* Fewer pages than this are too small a sample of a memcg to judge it by. */
 static u64 adaptive_sample(u64 size)
@@ -283,10 +284,14 @@ static u32 adaptive_to_watch(const struct heat_rating *r)
 static u64 adaptive_allowance(const struct heat_rating *r, u64 size, bool pressed)
 {
 	u64 probe = heat_sub(adaptive_quota(r, size), r->scanned);
+	u64 ration = heat_sub(max(size, r->size), r->least_size);
 
 	if (!pressed || r->leading)
 		return probe;
-	return r->rationed ? max(probe, heat_sub(max(size, r->size), r->least_size)) : U64_MAX;
+	if (!r->rationed)
+		return U64_MAX;
+	/* A visit for the last few pages takes none, and the walk would repeat it in vain. */
+	return ration < MIN_RATION ? probe : max(probe, ration);
 }
 
 static const char *adaptive_explain(const struct heat_rating *r, const struct heat_params *p)

@@ -222,6 +222,11 @@ def test_adaptive_shrinks_the_outranked_by_a_ration_and_takes_back_what_it_regai
     assert pressed(62000) < 64000 / 256
 
 
+def test_adaptive_offers_no_scrap_of_a_ration_for_the_walk_to_spin_on(play):
+    events = [*rivalry([(0.8, 64000), (0.1, 64000)]), visit(7950, 0, 63005, scanned=9000)]
+    assert play("adaptive", events, column=2)[-1] == 0
+
+
 def test_adaptive_lets_no_brief_outlier_outrank_the_alike(play):
     """The first pages that a memcg loses can all be ones that it uses at once."""
     events, answers = [DEFAULTS], []
