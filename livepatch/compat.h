@@ -5,13 +5,16 @@
 
 #include <linux/ftrace.h>
 #include <linux/memcontrol.h>
+#include <linux/memory-tiers.h>
 #include <linux/mm.h>
 #include <linux/swap.h>
+#include <linux/workqueue.h>
 
 #include "target.h"
 
 extern const char __start_notes[], __stop_notes[];
 extern unsigned long lru_gen_min_ttl;
+extern int vm_swappiness;
 extern spinlock_t cgroup_idr_lock;
 extern struct mutex event_mutex, klp_mutex;
 extern struct klp_patch *klp_transition_patch;
@@ -37,6 +40,13 @@ extern struct klp_patch *klp_transition_patch;
 #define WRAP_shrink_node
 #endif
 
+/* The shared queue whose work may run on any CPU. Under its old name it logs a warning. */
+#ifdef HAVE___WQ_DEPRECATED
+#define compat_unbound_wq system_dfl_wq
+#else
+#define compat_unbound_wq system_unbound_wq
+#endif
+
 /* The kernel is retrying a reclaim that failed, and wants every memcg visited. */
 static inline bool compat_wants_full_walk(const struct scan_control *sc)
 {
@@ -57,6 +67,31 @@ static inline unsigned long compat_pending_slab(void)
 #else
 	return current->reclaim_state->reclaimed;
 #endif
+}
+
+/* The kernel's helper for this has left the public headers. Only cgroup v1 has a setting. */
+static inline bool compat_is_swappy(struct mem_cgroup *memcg)
+{
+#ifdef HAVE_mem_cgroup_swappiness
+	if (memcg->css.parent && !cgroup_subsys_on_dfl(memory_cgrp_subsys))
+		return READ_ONCE(memcg->swappiness);
+#endif
+	return READ_ONCE(vm_swappiness);
+}
+
+/* Whether there is a slower node for the memcg's pages. Newer kernels heed its cpuset in that. */
+static inline bool compat_can_demote(struct mem_cgroup *memcg, int nid)
+{
+	nodemask_t slower;
+
+	if (!numa_demotion_enabled)
+		return false;
+
+	node_get_allowed_targets(NODE_DATA(nid), &slower);
+#ifdef HAVE_mem_cgroup_node_filter_allowed
+	mem_cgroup_node_filter_allowed(memcg, &slower);
+#endif
+	return !nodes_empty(slower);
 }
 
 static inline unsigned long compat_first_argument(struct ftrace_regs *regs)

@@ -26,7 +26,10 @@ static bool attached;
 static void review_work_fn(struct work_struct *work);
 static DECLARE_DEFERRABLE_WORK(review_work, review_work_fn);
 
-/* A folio from zram refaults before it knows its entry. A task that moves loses a sample. */
+/*
+ * Where zram bypasses the swap cache, its folio refaults before it knows its entry. A task
+ * that moves loses a sample.
+ */
 static DEFINE_PER_CPU(unsigned long, swapping_in);
 
 static unsigned long file_position(struct folio *folio)
@@ -62,7 +65,11 @@ static void on_refault(struct folio *folio)
 		position = swap_position(folio);
 	else
 		position = this_cpu_read(swapping_in);
+
+	/* Where a removed cgroup's pages go to its parent, a folio does not pin its memcg. */
+	rcu_read_lock();
 	heat_note_refault(folio, position, compat_random_fault());
+	rcu_read_unlock();
 }
 
 static bool pages_matter(void)
@@ -131,7 +138,7 @@ static void review_work_fn(struct work_struct *work)
 	else if (matter && !attached && probes_attach())
 		pr_warn_once("cannot follow refaults; reclaim is stock until a retry succeeds\n");
 	mattered = matter;
-	queue_delayed_work(system_unbound_wq, &review_work, REVIEW_INTERVAL);
+	queue_delayed_work(compat_unbound_wq, &review_work, REVIEW_INTERVAL);
 }
 
 bool heat_pages_are_followed(void)
@@ -142,7 +149,7 @@ bool heat_pages_are_followed(void)
 /* Must not be called once heat_pages_exit() has begun. */
 void heat_pages_review_soon(void)
 {
-	mod_delayed_work(system_unbound_wq, &review_work, 0);
+	mod_delayed_work(compat_unbound_wq, &review_work, 0);
 }
 
 /* May be called at any time. */
@@ -167,7 +174,7 @@ int heat_pages_init(void)
 		return err;
 	}
 
-	queue_delayed_work(system_unbound_wq, &review_work, REVIEW_INTERVAL);
+	queue_delayed_work(compat_unbound_wq, &review_work, REVIEW_INTERVAL);
 	return 0;
 }
 

@@ -2,10 +2,14 @@
 /* Answers module/'s questions from the kernel's private state. */
 #include <linux/mm.h>
 #include <linux/compaction.h>
-#include <linux/memory-tiers.h>
 
 #include "compat.h"
 #include "reclaim.h"
+
+struct workqueue_struct *reclaim_workqueue(void)
+{
+	return compat_unbound_wq;
+}
 
 unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid)
 {
@@ -46,9 +50,8 @@ void reclaim_expect(const struct reclaim_request *request, unsigned long pages)
 static bool has_room_for_anon(struct mem_cgroup *memcg, int nid)
 {
 	/* Anonymous memory can also leave for a slower node. */
-	return mem_cgroup_swappiness(memcg) &&
-	       (mem_cgroup_get_nr_swap_pages(memcg) > 0 ||
-		(numa_demotion_enabled && next_demotion_node(nid) != NUMA_NO_NODE));
+	return compat_is_swappy(memcg) &&
+	       (mem_cgroup_get_nr_swap_pages(memcg) > 0 || compat_can_demote(memcg, nid));
 }
 
 bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg)

@@ -49,6 +49,9 @@ struct reclaim_supply {
 	bool anon_spared;
 };
 
+/* For background work, on any CPU */
+struct workqueue_struct *reclaim_workqueue(void);
+
 unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid);
 /* Without anonymous pages that have nowhere to go */
 unsigned long reclaim_takeable_pages(struct mem_cgroup *memcg, int nid);

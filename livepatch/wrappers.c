@@ -80,11 +80,28 @@ static bool context_open(struct heat_context *context, pg_data_t *pgdat, struct 
 	return true;
 }
 
-static void context_close(struct heat_context *context)
+static void walk_finish(struct heat_context *context)
 {
 	if (context->walk.request)
 		context->request.sc->nr_to_reclaim = context->request.goal;
 	heat_walk_end(&context->walk);
+}
+
+/*
+ * While MGLRU is being switched on or off, newer kernels follow the memcg LRU with the tree
+ * walk. That is a walk of its own, and needs the goal back.
+ */
+static void leave_memcg_lru(struct heat_context *context)
+{
+	if (context && context->started && !context->nested) {
+		walk_finish(context);
+		context->started = false;
+	}
+}
+
+static void context_close(struct heat_context *context)
+{
+	walk_finish(context);
 	heat_context_remove(context);
 	css_put(&context->request.root->css);
 }
@@ -145,8 +162,10 @@ void heat_wrap_shrink_node(pg_data_t *pgdat, struct scan_control *sc)
 void heat_wrap_shrink_node_memcgs(pg_data_t *pgdat, struct scan_control *sc)
 {
 	struct heat_context context;
-	bool open = context_open(&context, pgdat, sc);
+	bool open;
 
+	leave_memcg_lru(context_for(sc));
+	open = context_open(&context, pgdat, sc);
 	heat_original_shrink_node_memcgs(pgdat, sc);
 	if (open)
 		context_close(&context);
@@ -164,8 +183,8 @@ struct mem_cgroup *heat_wrap_mem_cgroup_iter(struct mem_cgroup *root, struct mem
 	struct heat_context *context = heat_context_find();
 	struct mem_cgroup *next;
 
-	if (!context || context->nested || context->started ||
-	    root != context->request.sc->target_mem_cgroup ||
+	leave_memcg_lru(context);
+	if (!context || context->nested || root != context->request.sc->target_mem_cgroup ||
 	    !(prev ? !!heat_context_turn(context, prev) : walk_start(context, false)))
 		return heat_original_mem_cgroup_iter(root, prev, cookie);
 
@@ -226,7 +245,7 @@ static void walk_for_memcg_lru(struct heat_context *context)
 
 	while ((memcg = heat_walk_next(&context->walk)))
 		visit_one(context, mem_cgroup_lruvec(memcg, request->pgdat), request->sc);
-	/* Spares the memcg LRU offering all the rest in vain. context_close() restores it. */
+	/* Spares the memcg LRU offering all the rest in vain. walk_finish() restores it. */
 	request->sc->nr_to_reclaim = 0;
 }
 

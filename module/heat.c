@@ -244,8 +244,8 @@ static enum heat_refault_kind refault_kind(struct heat_node *node, struct folio 
 }
 
 /*
- * The folio is locked and charged, which keeps its memcg alive. @fault names the page fault
- * that reads it, if there is one.
+ * Runs under RCU, which keeps the folio's memcg and its entry from being freed. @fault names
+ * the page fault that reads the folio, if there is one.
  */
 void heat_note_refault(struct folio *folio, unsigned long position, unsigned long fault)
 {

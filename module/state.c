@@ -7,6 +7,7 @@
 #include <linux/workqueue.h>
 
 #include "livepatch/patch.h"
+#include "livepatch/reclaim.h"
 #include "state.h"
 #include "stats.h"
 #include "tunables.h"
@@ -62,7 +63,7 @@ static void check_work_fn(struct work_struct *work)
 		WRITE_ONCE(unreached, true);
 	}
 	before = now;
-	queue_delayed_work(system_unbound_wq, &check_work, CHECK_INTERVAL);
+	queue_delayed_work(reclaim_workqueue(), &check_work, CHECK_INTERVAL);
 }
 
 const char *heat_state(void)
@@ -80,7 +81,7 @@ const char *heat_state(void)
 
 void heat_state_init(void)
 {
-	queue_delayed_work(system_unbound_wq, &check_work, CHECK_INTERVAL);
+	queue_delayed_work(reclaim_workqueue(), &check_work, CHECK_INTERVAL);
 }
 
 void heat_state_exit(void)

@@ -13,6 +13,7 @@
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
+#include "livepatch/reclaim.h"
 #include "inject.h"
 #include "override.h"
 #include "stats.h"
@@ -225,13 +226,13 @@ static void sweep_work_fn(struct work_struct *work)
 {
 	drop_orphans();
 	heat_table_refresh();
-	queue_delayed_work(system_unbound_wq, &sweep_work, SWEEP_INTERVAL);
+	queue_delayed_work(reclaim_workqueue(), &sweep_work, SWEEP_INTERVAL);
 }
 
 /* Must not be called once heat_table_exit() has begun. */
 void heat_table_sweep_soon(void)
 {
-	mod_delayed_work(system_unbound_wq, &sweep_work, 0);
+	mod_delayed_work(reclaim_workqueue(), &sweep_work, 0);
 }
 
 int heat_table_init(void)

@@ -44,13 +44,18 @@ static void append(const char *format, ...)
 	va_end(args);
 }
 
-static const char *member_name(const struct btf_type *type, int i)
+static const char *string_at(__u32 offset)
 {
-	const char *name = btf__name_by_offset(btf, btf_members(type)[i].name_off);
+	const char *name = btf__name_by_offset(btf, offset);
 
 	if (!name)
 		elf_file_damaged(&kernel, "its BTF names a missing string");
 	return name;
+}
+
+static const char *member_name(const struct btf_type *type, int i)
+{
+	return string_at(btf_members(type)[i].name_off);
 }
 
 /* Calls @visit for each type that @type refers to. */
@@ -199,6 +204,20 @@ static void check_member(const char *owner, const char *declaration, enum need n
 	free(name);
 }
 
+static void check_constant(const char *owner, const char *name, enum need need)
+{
+	const struct btf_type *type = find_type(owner, BTF_KIND_ENUM);
+
+	for (int i = 0; type && i < btf_vlen(type); i++) {
+		if (!strcmp(string_at(btf_enum(type)[i].name_off), name)) {
+			printf("#define HAVE_%s\n", name);
+			return;
+		}
+	}
+	if (need == REQUIRED)
+		die("%s is not supported: enum %s lacks %s", kernel.label, owner, name);
+}
+
 /*
  * The compiler confirms the size, and the offset of each plain member. It cannot do so for
  * a bit field, so each of those has to start right where the member before it ends.
@@ -250,6 +269,8 @@ static void check_abi(FILE *abi)
 			check_function(first, need);
 		else if (sscanf(line, "member %s %[^\n]", first, second) == 2)
 			check_member(first, second, need);
+		else if (sscanf(line, "constant %s %s", first, second) == 2)
+			check_constant(first, second, need);
 		else if (sscanf(line, "layout %s", first) == 1)
 			print_layout(first);
 		else if (sscanf(line, "data %s", first) == 1)
