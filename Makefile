@@ -15,7 +15,7 @@ HOSTCFLAGS ?= -O2 -g -Wall -Wextra -Wno-unused-parameter
 PYTHON	?= /usr/bin/python3
 
 .DELETE_ON_ERROR:
-.PHONY: all module host-tools clean help deps test test-debug demo bench shell lint \
+.PHONY: all module host-tools clean help deps test test-all test-debug demo bench shell lint \
 	stress cycles oom selftests scale overhead fuzz FORCE install uninstall deb prebuilt journey
 
 all: module ## Build memcg_heat.ko for the running kernel, or for KDIR=<headers> KIMAGE=<vmlinuz>
@@ -73,6 +73,9 @@ deps: ## Install the Debian packages that the tests and the demo need
 test: deps ## Run the tests on Debian's 6.1 and 6.12; ARGS='-k name' picks some
 	$(PYTHON) -m pytest -c tests/pytest.ini tests $(ARGS)
 
+test-all: deps ## Run them on 6.12's generic flavour and on the newest 7.x as well
+	$(PYTHON) -m pytest -c tests/pytest.ini tests --kernels 6.1,6.12,6.12-generic,7.x $(ARGS)
+
 test-debug: deps ## Build a kernel with KASAN and lockdep, and run the tests on it
 	$(PYTHON) -m pytest -c tests/pytest.ini tests --kernels debug $(ARGS)
 
@@ -107,7 +110,7 @@ overhead: deps ## Count the instructions that the module adds where it has nothi
 fuzz: deps ## Feed damaged files to the build's tools, under ASan and UBSan
 	@$(PYTHON) -m tests.safety.fuzz $(ARGS)
 
-shell: deps ## Open a shell in a guest with the module at hand; KERNEL=6.1, 6.12 or debug
+shell: deps ## Open a shell in a guest with the module at hand; KERNEL=6.1, 6.12, 7.x or debug
 	@$(PYTHON) -m tests.harness.shell $(KERNEL)
 
 lint: deps ## Run checkpatch, sparse, ruff, mypy and shellcheck

@@ -20,6 +20,8 @@ def pytest_generate_tests(metafunc):
         names = [name for name in names if name in kernels.PACKAGED]
     if only := metafunc.definition.get_closest_marker("only_on"):
         names = [name for name in names if name in only.args]
+    if never := metafunc.definition.get_closest_marker("not_on"):
+        names = [name for name in names if name not in never.args]
     if "lru" in metafunc.fixturenames:
         lrus = ["mglru"] if metafunc.definition.get_closest_marker("one_lru") else LRUS
         cases = [

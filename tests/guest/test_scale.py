@@ -3,6 +3,7 @@
 
 import pytest
 
+from ..harness.kernels import REPARENTING
 from ..harness.system import CGROUPS, SYSFS
 from .scene import Squeeze, fill, oom_kills, probe, tenant
 
@@ -132,6 +133,8 @@ def test_cgroups_made_under_the_module_are_reclaimed_from_after_a_rollback(syste
     assert min(Squeeze(system, names).until(72).values()) > 2
 
 
+# Elsewhere page cache keeps no dead cgroup around.
+@pytest.mark.not_on(*REPARENTING)
 def test_a_crowd_of_dead_cgroups_is_reclaimed_and_freed(system):
     dying = f"$(awk '/^nr_dying_descendants/ {{ print $2 }}' {CGROUPS}/pods/cgroup.stat)"
     system.cgroup("pods")

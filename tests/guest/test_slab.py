@@ -3,10 +3,10 @@
 
 import re
 
-from ..harness.system import PAGES_PER_MB
+from ..harness.system import PAGES_PER_MB, TRACING
 from .scene import Squeeze, fill, tenant, update_statistics
 
-EVENT = "/sys/kernel/debug/tracing/events/vmscan/mm_shrink_slab_start"
+EVENT = f"{TRACING}/events/vmscan/mm_shrink_slab_start"
 # The walk skips the one and visits the other again and again. Size tells them apart in a trace.
 DENTRIES = {"hot": 12000, "cold": 4000}
 

@@ -3,6 +3,7 @@
 
 import pytest
 
+from ..harness.kernels import REPARENTING
 from ..harness.system import CGROUPS, SYSFS, TABLE
 from .scene import Squeeze, heat_up, tenant
 
@@ -14,6 +15,27 @@ def test_a_cgroup_that_is_older_than_the_module_gets_heat(stock):
     assert stock.row("old").level == "hot"
 
 
+@pytest.mark.only_on(*REPARENTING)
+@pytest.mark.parametrize("parent", [None, "pods"], ids=["global", "parent"])
+def test_what_a_removed_cgroup_leaves_to_its_parent_is_reclaimed_before_the_hot(system, parent):
+    hot, dead = (f"{parent}/{name}" if parent else name for name in ("hot", "dead"))
+    if parent:
+        system.cgroup(parent)
+    tenant(system, hot, "hot", 40)
+    tenant(system, dead, "cold", 40, "-f /dev/nullb0")
+    squeeze = Squeeze(system, [hot, dead], parent)
+    squeeze.names.remove(dead)
+    inode = system.row(dead).inode
+    system.run(f"rmdir {CGROUPS}/{dead}")
+    system.guest.wait_until(f"! grep -q '^{inode} ' {TABLE}")
+
+    assert system.row(parent or "").size_pages > 10000
+    squeeze.until(5)
+    assert system.row(parent or "").size_pages < 1000
+
+
+# Elsewhere a dead cgroup has no pages.
+@pytest.mark.not_on(*REPARENTING)
 def test_a_dead_cgroup_is_reclaimed_and_then_forgotten(system):
     tenant(system, "hot", "hot", 40)
     # Not on ext4, which would pin some of its metadata in the cgroup.

@@ -29,6 +29,8 @@ PACKAGED = STOCK | {"6.12-generic": "linux-headers-6.12-amd64", "7.x": "linux-he
 # The others come from the suite that this machine runs.
 SUITES = {"7.x": "trixie-backports"}
 NAMES = [*PACKAGED, "debug"]
+# These hand the pages of a removed cgroup to its parent.
+REPARENTING = ["7.x"]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from .qemu import Guest
 SYSFS = "/sys/kernel/memcg_heat"
 LIVEPATCH = "/sys/kernel/livepatch/memcg_heat"
 TABLE = "/sys/kernel/debug/memcg_heat/cgroups"
-TRACING = "/sys/kernel/debug/tracing"
+TRACING = "/sys/kernel/tracing"
 EVENTS = f"{TRACING}/events/memcg_heat"
 CGROUPS = "/sys/fs/cgroup"
 PARAMETERS = "/sys/module/memcg_heat/parameters"
@@ -76,6 +76,7 @@ class System:
         # Real faults during boot panic the kernel. The rest is about the virtual hardware.
         guest.take_log()
         self.run(f"ls /sys/devices/system/node/node{guest.machine.nodes - 1}")
+        self.run(f"[ -e {TRACING}/trace ] || mount -t tracefs tracefs {TRACING}")
 
     def use_lru(self, lru: str) -> None:
         file, wanted = "/sys/kernel/mm/lru_gen/enabled", lru == "mglru"
