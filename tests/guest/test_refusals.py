@@ -66,6 +66,8 @@ def test_a_function_that_the_walk_does_not_call_is_refused_as_inlined(stock, ker
     assert "does not call wakeup_kswapd(), which may be inlined" in log
 
 
+# There ftrace can no longer be switched off.
+@pytest.mark.not_on("7.x")
 def test_ftrace_switched_off_is_refused(stock):
     stock.run("echo 0 >/proc/sys/kernel/ftrace_enabled")
     try:
@@ -75,7 +77,7 @@ def test_ftrace_switched_off_is_refused(stock):
 
 
 def test_ftrace_cannot_be_switched_off_under_the_module(system):
-    system.expect("Can't disable ftrace")
+    system.expect("Can't disable ftrace|no longer disables ftrace")
     assert system.guest.attempt("echo 0 >/proc/sys/kernel/ftrace_enabled")[0]
     assert system.get("state") == "active"
 

@@ -53,7 +53,7 @@ def test_make_builds_a_livepatch_module_at_the_root_without_a_warning(kernel, ch
 def test_an_unexported_symbol_outside_the_allowlist_stops_the_build(kernel, checkout):
     abi = checkout / "livepatch/kernel.abi"
     abi.write_text(abi.read_text().replace("data vm_swappiness\n", ""))
-    with pytest.raises(Exception, match='"vm_swappiness" .* undefined'):
+    with pytest.raises(Exception, match=r"\Wvm_swappiness\W.* undefined"):
         host("make", "-j2", *kernel.make_arguments, cwd=checkout)
 
 
