@@ -102,14 +102,17 @@ struct heat_look heat_look(struct heat_node *node)
 	return look;
 }
 
-static enum heat_override override_of(const struct heat_node *node)
+enum heat_override heat_override_of(const struct heat_node *node)
 {
 	return node ? READ_ONCE(node->override) : HEAT_OVERRIDE_NONE;
 }
 
-enum heat_class heat_class(struct heat_node *node)
+/* The override of the tree's @top sets nobody in the tree apart, and leaves the order to heat. */
+enum heat_class heat_class(struct heat_node *node, enum heat_override top)
 {
-	switch (override_of(node)) {
+	enum heat_override override = heat_override_of(node);
+
+	switch (override == top ? HEAT_OVERRIDE_NONE : override) {
 	case HEAT_OVERRIDE_FIRST:
 		return HEAT_CLASS_FIRST;
 	case HEAT_OVERRIDE_LAST:
@@ -124,7 +127,7 @@ unsigned long heat_allowance(struct heat_node *node, unsigned long size, bool pr
 	unsigned long pages = ULONG_MAX;
 	struct rating_env env;
 
-	if (!node || override_of(node) == HEAT_OVERRIDE_FIRST)
+	if (!node)
 		return pages;
 
 	rating_lock(node, &env);
@@ -284,7 +287,7 @@ void heat_snapshot(struct heat_node *node, struct heat_snapshot *snapshot)
 	env.policy->age(&rating, &env.params, env.now_ms);
 	snapshot->heat = rating.heat;
 	snapshot->level = heat_level_of(rating.heat, &env.params);
-	snapshot->override = override_of(node);
+	snapshot->override = heat_override_of(node);
 	snapshot->reason = env.policy->explain ? env.policy->explain(&rating, &env.params) : "none";
 }
 

@@ -39,7 +39,8 @@ struct heat_snapshot {
 
 /* These take NULL for an untracked memcg, which is cold and unrestricted. */
 struct heat_look heat_look(struct heat_node *node);
-enum heat_class heat_class(struct heat_node *node);
+enum heat_override heat_override_of(const struct heat_node *node);
+enum heat_class heat_class(struct heat_node *node, enum heat_override top);
 unsigned long heat_allowance(struct heat_node *node, unsigned long size, bool pressed);
 unsigned long heat_lately_taken(struct heat_node *node);
 bool heat_is_barren(struct heat_node *node, unsigned long size, unsigned long retry_budget);

@@ -74,9 +74,9 @@ static enum heat_override verdict_on(struct mem_cgroup *memcg)
 	static char path[PATH_MAX];
 	unsigned long for_first, for_last;
 
-	/* Of a path that is too long, the beginning serves. */
 	path[0] = '\0';
-	if (first.rules || last.rules)
+	/* No rule covers the root, whose cgroup can go away when cgroup v1 is unmounted. */
+	if (memcg->css.parent && (first.rules || last.rules))
 		cgroup_path(memcg->css.cgroup, path, sizeof(path));
 
 	for_first = weight_of(first.rules, path);

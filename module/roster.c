@@ -104,6 +104,7 @@ static bool enroll(struct heat_roster *roster, u32 slot, const struct heat_tree 
 	bool online = mem_cgroup_online(memcg), willing;
 	unsigned long pages, slab = 0, unprotected;
 	struct heat_node *node;
+	enum heat_class class;
 
 	reclaim_protect(tree->root, memcg);
 	unprotected = reclaim_unprotected_pages(tree->root, memcg);
@@ -111,6 +112,7 @@ static bool enroll(struct heat_roster *roster, u32 slot, const struct heat_tree 
 		return false;
 
 	node = heat_table_find(memcg, tree->nid);
+	class = heat_class(node, heat_override_of(heat_table_find(tree->root, tree->nid)));
 	/* The top has its slab shrunk in any case, and a dead memcg's has gone to its parent. */
 	if (online && memcg != tree->root)
 		slab = reclaim_slab_pages(memcg, tree->nid);
@@ -121,7 +123,7 @@ static bool enroll(struct heat_roster *roster, u32 slot, const struct heat_tree 
 
 	willing = !heat_is_dormant(node, pages);
 	if (online) {
-		willing = willing && heat_allowance(node, pages, true) >= pages;
+		willing &= class == HEAT_CLASS_FIRST || heat_allowance(node, pages, true) >= pages;
 	} else if (pages && pages < MIN_FIRST_PASS) {
 		/* The dead are scraped in every pass, unless what they hold is pinned. */
 		pages = willing ? ULONG_MAX : 0;
@@ -129,7 +131,7 @@ static bool enroll(struct heat_roster *roster, u32 slot, const struct heat_tree 
 	}
 
 	roster->slots[slot].id = memcg->css.id;
-	ring_add(roster, heat_class(node), pages, willing, slot);
+	ring_add(roster, class, pages, willing, slot);
 	ring_add(roster, HEAT_ROSTER_SLAB, slab, true, slot);
 	return pages || slab;
 }

@@ -75,9 +75,13 @@ static ssize_t tunable_show(struct kobject *kobj, struct kobj_attribute *attr, c
 static ssize_t tunable_store(struct kobject *kobj, struct kobj_attribute *attr, const char *buf,
 			     size_t count)
 {
-	if (strlen(buf) != count)
-		return -EINVAL;
-	return tunable_set(container_of(attr, struct tunable, kobj), buf) ?: count;
+	struct tunable *tunable = container_of(attr, struct tunable, kobj);
+	int err = strlen(buf) == count ? tunable_set(tunable, buf) : -EINVAL;
+
+	/* Under no lock, that of parameters included: a write of "off" must not wait for ftrace. */
+	if (tunable == &mode && heat_mode() != HEAT_MODE_OFF && !heat_pages_are_followed())
+		heat_pages_await_review();
+	return err ?: count;
 }
 
 static int tunable_param_get(char *buf, const struct kernel_param *param)
@@ -196,10 +200,6 @@ static int tunable_set(struct tunable *tunable, const char *text)
 	else if (value != tunable->value)
 		tunable_change(tunable, value);
 	mutex_unlock(&tunables_mutex);
-
-	/* Outside the lock, so that a write of "off" never waits for ftrace. */
-	if (tunable == &mode && value != HEAT_MODE_OFF && !heat_pages_are_followed())
-		heat_pages_await_review();
 	return err;
 }
 

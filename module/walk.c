@@ -190,10 +190,10 @@ static void pass_finished(struct heat_walk *walk)
 static bool plan_stock_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 {
 	const struct reclaim_request *request = walk->request;
+	bool spared = request->optional &&
+		      heat_class(walk_node(walk, memcg), walk->top) > HEAT_CLASS_COLD;
 
-	if (memcg != request->root &&
-	    ((request->optional && heat_class(walk_node(walk, memcg)) > HEAT_CLASS_COLD) ||
-	     heat_inject_skip(request->priority))) {
+	if (memcg != request->root && (spared || heat_inject_skip(request->priority))) {
 		walk->covered = false;
 		return false;
 	}
@@ -216,14 +216,17 @@ static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 {
 	const struct reclaim_request *request = walk->request;
 	struct heat_node *node = walk_node(walk, memcg);
-	enum heat_class class = heat_class(node);
+	enum heat_class class = heat_class(node, walk->top);
 	bool dig = walk->priority <= DIG_PRIORITY;
 	bool online = mem_cgroup_online(memcg);
 	struct reclaim_supply supply;
 	unsigned long limit, size, pages, slab = 0;
 	int priority = walk->priority;
 
-	walk->classes_seen |= BIT(class);
+	/* The hot are not pressed for the sake of one that has nothing to lose. */
+	if (class != HEAT_CLASS_LAST || (reclaim_unprotected_pages(request->root, memcg) &&
+					 reclaim_takeable_pages(memcg, node->nid)))
+		walk->classes_seen |= BIT(class);
 	if (class < stage_classes[walk->stage].from || class > stage_classes[walk->stage].to) {
 		walk->misled |= walk->by_roster && !walk->pass.last;
 		/* One that has cooled since the survey was not called with its new level. */
@@ -245,7 +248,7 @@ static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 
 	walk->largest_ever = max(walk->largest_ever, size);
 	pages = dig || !supply.anon_spared ? size : size - supply.anon;
-	if (walk->stage <= HEAT_STAGE_WARM_PRESSED && online) {
+	if (walk->stage <= HEAT_STAGE_WARM_PRESSED && class != HEAT_CLASS_FIRST && online) {
 		unsigned long allowance = heat_allowance(node, size, stage_presses(walk->stage));
 
 		walk->held_back |= allowance <= pages >> priority;
@@ -337,6 +340,7 @@ void heat_walk_begin(struct heat_walk *walk, const struct reclaim_request *reque
 	heat_walk_end(walk);
 	walk->request = request;
 	walk->tree = heat_tree_of(request->root, request->pgdat->node_id);
+	walk->top = heat_override_of(walk_node(walk, request->root));
 	walk->by_roster = heat_roster_applies(walk->tree);
 	if (walk->by_roster)
 		walk->classes_seen = BIT(HEAT_CLASS_COLD) | heat_roster_classes(walk->tree);

@@ -4,6 +4,7 @@
 
 #include <linux/memcontrol.h>
 
+#include "override.h"
 #include "pass.h"
 
 struct reclaim_request;
@@ -53,6 +54,8 @@ struct heat_turn {
 struct heat_walk {
 	const struct reclaim_request *request;
 	struct heat_tree *tree;
+	/* The override of the tree's root */
+	enum heat_override top;
 	/* The tree is large, and the passes by heat are roll calls. */
 	bool by_roster;
 	/* The roster has listed a memcg under a class that it has since left. */

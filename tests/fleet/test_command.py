@@ -141,9 +141,8 @@ def test_status_and_rollback_name_the_task_that_blocks_them(loaded):
     stall = "/sys/module/obstacle/parameters/stall_pid"
     put_helper(loaded, "obstacle")
     sleeper = rf'printf "bad\033name" >/proc/$$/comm; echo $$ >{stall}'
-    loaded.run(
-        f"insmod /tmp/obstacle.ko; sh -c '{sleeper}; echo 2 >/proc/sys/vm/drop_caches' &>/dev/null &"
-    )
+    sleeper += "; echo 2 >/proc/sys/vm/drop_caches"
+    loaded.run(f"insmod /tmp/obstacle.ko; sh -c '{sleeper}' &>/dev/null &")
     loaded.guest.wait_until(f"grep -sq count_slowly /proc/$(cat {stall})/stack")
     task = {"pid": int(loaded.run(f"cat {stall}")), "name": r"bad\033name"}
 

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from ..harness.system import CGROUPS, SYSFS
-from .scene import Squeeze, hogging, oom_kills, tenant
+from .scene import Squeeze, hogging, oom_kills, probe, tenant
 
 
 def mark(system, **lists):
@@ -39,6 +39,11 @@ def test_the_order_is_first_cold_hot_last_whatever_the_heat_of_the_marked(system
             assert later < 4 or earlier > 24, lost
     assert lost["hot"] > 12
     assert bool(system.stats()["surveys"]) >= large
+
+
+def test_a_marked_subtree_keeps_the_order_of_heat_at_its_own_limit(system):
+    mark(system, last="/pods")
+    assert probe(system, "pods")
 
 
 @pytest.mark.parametrize("list_name", ["first", "last"])

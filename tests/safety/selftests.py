@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ..harness import kernels
-from ..harness.cache import CACHE, host, made_once
+from ..harness.cache import CACHE, host, locked, made_once
 from ..harness.qemu import Guest, Machine
 from ..harness.system import LRUS, System
 from . import command
@@ -25,7 +25,9 @@ def _program(series: str, suite: str) -> Path:
         if missing:
             parts = [f"linux-source-{series}/{part}" for part in ("tools", "scripts")]
             host("tar", "-xf", archive, "--strip-components=1", *parts, cwd=folder)
-            host("make", "LDFLAGS=-static", cwd=tests)
+    # Some of the others do not compile on Debian 12.
+    with locked(folder):
+        host("make", "LDFLAGS=-static", tests / f"test_{suite}", cwd=tests)
     return tests / f"test_{suite}"
 
 
