@@ -94,6 +94,19 @@ static inline bool compat_can_demote(struct mem_cgroup *memcg, int nid)
 	return !nodes_empty(slower);
 }
 
+/* Once events, these became counters of each node. Either way of reading them compiles. */
+static inline unsigned long compat_pages_scanned(void)
+{
+#ifdef HAVE_PGSCAN_KSWAPD
+	return global_node_page_state(PGSCAN_KSWAPD) + global_node_page_state(PGSCAN_DIRECT);
+#else
+	static unsigned long events[NR_VM_EVENT_ITEMS];
+
+	all_vm_events(events);
+	return events[PGSCAN_KSWAPD] + events[PGSCAN_DIRECT];
+#endif
+}
+
 static inline unsigned long compat_first_argument(struct ftrace_regs *regs)
 {
 #ifdef ftrace_regs_get_argument

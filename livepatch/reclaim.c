@@ -11,6 +11,11 @@ struct workqueue_struct *reclaim_workqueue(void)
 	return compat_unbound_wq;
 }
 
+unsigned long reclaim_pages_scanned(void)
+{
+	return compat_pages_scanned();
+}
+
 unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid)
 {
 	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, NODE_DATA(nid));

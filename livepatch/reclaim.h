@@ -52,6 +52,9 @@ struct reclaim_supply {
 /* For background work, on any CPU */
 struct workqueue_struct *reclaim_workqueue(void);
 
+/* The kernel's own count since boot. Not reentrant. */
+unsigned long reclaim_pages_scanned(void);
+
 unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid);
 /* Without anonymous pages that have nowhere to go */
 unsigned long reclaim_takeable_pages(struct mem_cgroup *memcg, int nid);

@@ -3,7 +3,6 @@
  * Whether the module is at work. An applied livepatch does not prove that: the kernel may
  * reclaim by a path that goes around the wrappers, and only its own counters can tell.
  */
-#include <linux/mm.h>
 #include <linux/workqueue.h>
 
 #include "livepatch/patch.h"
@@ -37,14 +36,11 @@ static unsigned long walks_begun(void)
 
 static void sample_take(struct sample *sample)
 {
-	static unsigned long events[NR_VM_EVENT_ITEMS];
-
 	sample->walks[0] = walks_begun();
 	sample->mode_writes = heat_mode_writes();
 	sample->expecting = heat_patch_state() == HEAT_PATCH_ACTIVE && heat_mode() != HEAT_MODE_OFF;
 	sample->walking = heat_patch_is_walking();
-	all_vm_events(events);
-	sample->scanned = events[PGSCAN_KSWAPD] + events[PGSCAN_DIRECT];
+	sample->scanned = reclaim_pages_scanned();
 	sample->walks[1] = walks_begun();
 }
 
