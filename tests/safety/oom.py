@@ -9,6 +9,7 @@ from itertools import product
 
 from ..bench import stage
 from ..bench.scenario import Scenario
+from ..guest.scene import hogging
 from ..harness import kernels
 from ..harness.system import CGROUPS, LRUS, SYSFS, System
 from . import command
@@ -67,9 +68,8 @@ def _survives(kernel: str, lru: str, host: Host, loaded: bool, heap_mb: int) -> 
             {{ {host.set_up}; }} >/dev/null
             tenant miss -g service -f /mnt/seed -s 2 -n 64
             tenant serve -g service -f /dev/nullb0 -s 40 -a mmap -p 20000
-            echo 1000 >/proc/self/oom_score_adj
             for _ in $(seq {host.rounds}); do
-                tenant fill -g heap -a anon -s {heap_mb} 2>/dev/null || break
+                {hogging("heap", heap_mb)} 2>/dev/null || break
                 sleep 0.3
             done
             grep -w oom_kill /proc/vmstat""",
