@@ -10,7 +10,7 @@ from ..harness.system import SYSFS
 from . import scene
 
 BUILD_S = 3600
-TOOLS = ("dkms", "libbpf-dev", "libelf-dev", "lz4", "pahole", "xz-utils", "zstd", "git")
+TOOLS = ("dkms", "libbpf-dev", "libelf-dev", "lz4", "openssl", "pahole", "xz-utils", "zstd", "git")
 TRACES = r"find / -xdev \( -path /tmp -o -path /var/log \) -prune -o -iname '*memcg?heat*' -print"
 
 
