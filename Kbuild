@@ -7,7 +7,7 @@ memcg_heat-y := $(addprefix module/, main.o table.o heat.o walk.o pass.o tree.o 
 		  slab.o watch.o policy_adaptive.o policy_rfc.o override.o guard.o state.o tunables.o \
 		  stats.o sysfs.o debugfs.o)
 memcg_heat-y += $(addprefix livepatch/, patch.o verify.o wrappers.o context.o original.o \
-		  reclaim.o visit.o pages.o memcg_lru.o events.o)
+		  reclaim.o visit.o pages.o memcg_lru.o tour.o events.o)
 
 ccflags-y := -I$(src) -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 

@@ -126,6 +126,15 @@ static inline unsigned long compat_random_fault(void)
 	return 0;
 }
 
+static inline bool compat_has_memcg_lru(void)
+{
+#ifdef HAVE_shrink_one
+	return true;
+#else
+	return false;
+#endif
+}
+
 static inline bool compat_uses_mglru(struct lruvec *lruvec)
 {
 #ifdef CONFIG_LRU_GEN

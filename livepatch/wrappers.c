@@ -17,6 +17,7 @@
 #include "context.h"
 #include "memcg_lru.h"
 #include "pages.h"
+#include "tour.h"
 #include "visit.h"
 #include "wrappers.h"
 
@@ -172,6 +173,15 @@ void heat_wrap_shrink_node_memcgs(pg_data_t *pgdat, struct scan_control *sc)
 }
 #endif
 
+static bool tour_ends_here(void)
+{
+	struct reclaim_request request;
+
+	return heat_tour_begun(&request) &&
+	       heat_tour_may_end(&request, reclaim_kind(request.sc) == RECLAIM_CONTESTED &&
+					   may_steer(&request));
+}
+
 /*
  * Hands the tree walk its victims. As with the original, the caller owns a reference to
  * each but the root, and gives it back here or in mem_cgroup_iter_break(). The walk's own
@@ -182,6 +192,10 @@ struct mem_cgroup *heat_wrap_mem_cgroup_iter(struct mem_cgroup *root, struct mem
 {
 	struct heat_context *context = heat_context_find();
 	struct mem_cgroup *next;
+
+	/* The caller holds no reference to the root, so there is none to give back. */
+	if (!context && !root && !cookie && prev && prev == root_mem_cgroup && tour_ends_here())
+		return NULL;
 
 	leave_memcg_lru(context);
 	if (!context || context->nested || root != context->request.sc->target_mem_cgroup ||

@@ -19,6 +19,7 @@
  * @pages: the tree's pages when that was asked for
  * @members: how many memcgs it met
  * @surveys: how many have been made
+ * @toured_at: when kswapd last toured the whole tree before a steered round; only it uses this
  */
 struct heat_tree {
 	struct mem_cgroup *root;
@@ -31,6 +32,7 @@ struct heat_tree {
 	unsigned long pages;
 	unsigned int members;
 	unsigned long surveys;
+	unsigned long toured_at;
 };
 
 struct heat_tree *heat_tree_of(struct mem_cgroup *root, int nid);

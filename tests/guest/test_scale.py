@@ -4,7 +4,7 @@
 import pytest
 
 from ..harness.kernels import REPARENTING
-from ..harness.system import CGROUPS, SYSFS
+from ..harness.system import CGROUPS, SYSFS, TRACING
 from .scene import Squeeze, fill, oom_kills, probe, tenant
 
 BYSTANDERS = 300
@@ -43,6 +43,47 @@ def test_a_walk_does_not_look_at_the_cgroups_that_it_skips(system):
     grown = {name: value - before[name] for name, value in system.stats().items()}
     assert grown["heat_walks"] > 100
     assert grown["skipped_memcgs"] / grown["heat_walks"] < BYSTANDERS / 10
+
+
+def kswapd_steps_per_round(system):
+    """Streams through the host, and counts the cgroups that kswapd iterates over."""
+    stream = f"tenant fill -g {CGROUPS}/stream -f /dev/nullb0 -s"
+    trace = system.run(
+        f"""
+        cd {TRACING}; {stream} 250
+        echo mem_cgroup_calculate_protection shrink_node >set_ftrace_filter
+        pidof kswapd0 >set_ftrace_pid; echo function >current_tracer
+        {stream} 30 -o 1000
+        echo 0 >tracing_on; grep -c ': shrink_node <' trace; grep -c protection trace
+        echo nop >current_tracer; : >set_ftrace_pid; : >set_ftrace_filter; echo 1 >tracing_on"""
+    )
+    rounds, steps = map(int, trace.split())
+    return steps / rounds
+
+
+@pytest.mark.one_lru
+@pytest.mark.not_on("6.1")  # Its kswapd tours the cgroups to age them.
+def test_kswapd_tours_every_cgroup_each_round_only_if_it_has_to(system):
+    add_bystanders(system)
+    system.cgroup("stream")
+    assert kswapd_steps_per_round(system) < BYSTANDERS / 2
+
+    ttl = "/sys/kernel/mm/lru_gen/min_ttl_ms"
+    system.run(f"echo 1 >{ttl}")
+    steps = kswapd_steps_per_round(system)
+    system.run(f"echo 0 >{ttl}")
+    assert steps > BYSTANDERS * 0.9
+
+
+@pytest.mark.parametrize("protection", ["min", "low"])
+def test_new_protection_holds_against_kswapd_in_a_large_tree(system, protection):
+    add_bystanders(system)
+    tenant(system, "hot", "hot", 40)
+    tenant(system, "cold", "cold", 60)
+    squeeze = Squeeze(system, ["hot", "cold"])
+    before = squeeze.until(8)["cold"]
+    system.cgroup("cold", **{protection: "max"})
+    assert squeeze.until(before + 24)["cold"] - before < 1
 
 
 def test_a_cgroup_that_the_roster_has_missed_is_found_before_the_oom_killer(system):
