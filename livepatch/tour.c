@@ -18,7 +18,8 @@
 
 /*
  * For a task that leaves the root in an iteration of its own, outside any walk. Returns
- * whether that is a tour, and describes the round that follows it.
+ * whether that is a tour, and describes the round that follows it. While MGLRU is being
+ * switched, the classic LRU's aging can pass for one, and then waits for the next round.
  */
 bool heat_tour_begun(struct reclaim_request *request)
 {
@@ -46,7 +47,8 @@ bool heat_tour_begun(struct reclaim_request *request)
 /*
  * With min_ttl_ms set, a tour that finds nobody old enough ends in an OOM kill. No round is
  * steered then. The kernel has read the setting before we do, so it takes two steered rounds
- * in a row to end a tour.
+ * in a row to end a tour. Only a setting that lasts for less than a round, and is cleared
+ * between those two reads, escapes that.
  */
 bool heat_tour_may_end(const struct reclaim_request *request, bool steered)
 {

@@ -271,12 +271,15 @@ int heat_wrap_shrink_one(struct lruvec *lruvec, struct scan_control *sc)
 {
 	struct heat_context *context = context_for(sc);
 
-	if (!context)
-		return heat_original_shrink_one(lruvec, sc);
-
-	if (!context->started)
+	if (context && !context->started)
 		walk_for_memcg_lru(context);
-	return context->walk.request ? 0 : visit_one(context, lruvec, sc);
+	if (context && context->walk.request)
+		return 0;
+
+	/* Steering may have stopped since kswapd's tour was ended early. */
+	if (current_is_kswapd() && !mem_cgroup_disabled())
+		reclaim_protect_path(root_mem_cgroup, lruvec_memcg(lruvec));
+	return context ? visit_one(context, lruvec, sc) : heat_original_shrink_one(lruvec, sc);
 }
 #endif
 
