@@ -45,7 +45,7 @@ static const struct {
 	[HEAT_STAGE_WARM]		= { HEAT_CLASS_WARM, HEAT_CLASS_WARM },
 	[HEAT_STAGE_WARM_PRESSED]	= { HEAT_CLASS_WARM, HEAT_CLASS_WARM },
 	[HEAT_STAGE_ALL_BUT_LAST]	= { HEAT_CLASS_FIRST, HEAT_CLASS_HOT },
-	[HEAT_STAGE_HOT]		= { HEAT_CLASS_HOT, HEAT_CLASS_LAST },
+	[HEAT_STAGE_HOT]		= { HEAT_CLASS_FIRST, HEAT_CLASS_LAST },
 };
 
 static bool stage_presses(enum heat_stage stage)
@@ -144,7 +144,7 @@ static bool stage_is_needless(const struct heat_walk *walk, enum heat_stage stag
 	case HEAT_STAGE_ALL_BUT_LAST:
 		return walk->request->optional || !(walk->classes_seen & BIT(HEAT_CLASS_LAST));
 	case HEAT_STAGE_HOT:
-		return !walk->spared_low;
+		return walk->request->optional || !walk->spared_low;
 	default:
 		return false;
 	}

@@ -23,7 +23,7 @@ enum heat_stage {
 	HEAT_STAGE_ALL_BUT_LAST,
 	/* Everyone, once, with the stock budget */
 	HEAT_STAGE_STOCK,
-	/* The hot and the last, if the kernel's next step would be to break memory.low */
+	/* Everyone, hot or rationed too, if the kernel's next step would be to break memory.low */
 	HEAT_STAGE_HOT,
 	HEAT_NR_STAGES
 };

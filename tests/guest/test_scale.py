@@ -81,9 +81,10 @@ def test_new_protection_holds_against_kswapd_in_a_large_tree(system, protection)
     tenant(system, "hot", "hot", 40)
     tenant(system, "cold", "cold", 60)
     squeeze = Squeeze(system, ["hot", "cold"])
-    before = squeeze.until(8)["cold"]
+    squeeze.until(8)
     system.cgroup("cold", **{protection: "max"})
-    assert squeeze.until(before + 24)["cold"] - before < 1
+    squeeze.start = squeeze.sizes()
+    assert squeeze.until(28)["cold"] < 1
 
 
 def test_a_cgroup_that_the_roster_has_missed_is_found_before_the_oom_killer(system):
