@@ -94,11 +94,14 @@ static inline bool compat_can_demote(struct mem_cgroup *memcg, int nid)
 	return !nodes_empty(slower);
 }
 
-/* Once events, these became counters of each node. Either way of reading them compiles. */
+/*
+ * Once events, these became counters of each node, and direct reclaim's now includes the limits
+ * of cgroups. Either way of reading them compiles.
+ */
 static inline unsigned long compat_pages_scanned(void)
 {
 #ifdef HAVE_PGSCAN_KSWAPD
-	return global_node_page_state(PGSCAN_KSWAPD) + global_node_page_state(PGSCAN_DIRECT);
+	return global_node_page_state(PGSCAN_KSWAPD);
 #else
 	static unsigned long events[NR_VM_EVENT_ITEMS];
 

@@ -52,7 +52,7 @@ struct reclaim_supply {
 /* For background work, on any CPU */
 struct workqueue_struct *reclaim_workqueue(void);
 
-/* The kernel's own count since boot. Not reentrant. */
+/* The kernel's own count of global reclaim since boot. Not reentrant. */
 unsigned long reclaim_pages_scanned(void);
 
 unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid);

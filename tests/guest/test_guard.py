@@ -95,6 +95,14 @@ def test_reclaim_that_never_reaches_the_walk_is_reported(faulty):
     faulty.guest.wait_until(f"grep -qx active {SYSFS}/state")
 
 
+@pytest.mark.one_lru
+def test_reclaim_at_a_leafs_own_limit_is_not_reported_as_unreached(system):
+    system.cgroup("stream", max="8M")
+    system.run(f"tenant stream -g {CGROUPS}/stream -f /dev/nullb0 -s 100000 -r 20; sleep 5")
+    assert system.counters(f"{CGROUPS}/stream/memory.stat")["pgscan"] > 4096
+    assert system.get("state") == "active"
+
+
 def test_bad_policies_and_faults_are_compiled_out_of_a_normal_build(kernel):
     normal, testing = (kernels.module(kernel, t).read_bytes() for t in (False, True))
     for name in (b"heat_policy_hoard", b"parm=inject_"):
