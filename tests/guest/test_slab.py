@@ -9,6 +9,9 @@ from .scene import Squeeze, fill, tenant, update_statistics
 EVENT = f"{TRACING}/events/vmscan/mm_shrink_slab_start"
 # The walk skips the one and visits the other again and again. Size tells them apart in a trace.
 DENTRIES = {"hot": 12000, "cold": 4000}
+# The share that matches the stream's turnover of the cache. Stock 7.x goes far beyond it, by a
+# factor that differs from run to run.
+PROPORTIONAL = 2.5
 
 
 def pressure_beside_a_stream(system):
@@ -38,7 +41,7 @@ def test_slab_pressure_is_neither_multiplied_nor_starved(system, lru):
     system.set(mode="on")
     assert min(stock.values()) > 1
     for name, share in pressure_beside_a_stream(system).items():
-        assert stock[name] / 2 < share < stock[name] * 2
+        assert min(stock[name], PROPORTIONAL) / 2 < share < stock[name] * 2
 
 
 def test_a_cold_cgroup_that_is_all_slab_pays_before_hot_cache(system):
