@@ -190,6 +190,30 @@ static inline bool compat_memcg_lru_is_done(struct lruvec *lruvec, struct scan_c
 }
 
 /*
+ * The classic LRU refills an empty inactive list only if its statistics show it to be short.
+ * Where those may be seconds old, a heap that is all active can meet the OOM killer with
+ * swap to spare. Older kernels bring them up to date for each walk.
+ */
+static inline void compat_unstick_anon(struct lruvec *lruvec, struct scan_control *sc)
+{
+#ifdef HAVE_mem_cgroup_flush_stats
+	unsigned long active = 0;
+	int zone;
+
+	if (compat_uses_mglru(lruvec))
+		return;
+
+	for (zone = 0; zone <= sc->reclaim_idx; zone++) {
+		if (mem_cgroup_get_zone_lru_size(lruvec, LRU_INACTIVE_ANON, zone))
+			return;
+		active += mem_cgroup_get_zone_lru_size(lruvec, LRU_ACTIVE_ANON, zone);
+	}
+	if (active >= SWAP_CLUSTER_MAX)
+		mem_cgroup_flush_stats(sc->target_mem_cgroup);
+#endif
+}
+
+/*
  * The first MGLRU's kswapd passes over a memcg that needs aging, and leaves that to its next
  * round. By then the hot would have paid in its place. Returns whether a new scan may help.
  */

@@ -52,3 +52,20 @@ def test_a_drained_cgroup_keeps_the_shadow_entries_that_show_its_refaults(system
     before, after, nodes_lost = play(system, {}, script)
     assert after < before / 8
     assert nodes_lost == 0
+
+
+def test_stale_statistics_do_not_kill_a_spared_heap_while_swap_is_free(system):
+    """Cache that is still counted makes each page come back active. Stock 6.12 then kills."""
+    system.cgroup("pods", max="16M")
+    system.set(reclaim_last="/pods/heap")
+    script = """
+        cd pods; echo +memory >cgroup.subtree_control
+        for _ in 1 2 3; do
+            mkdir heap
+            tenant fill -g heap -f /dev/nullb0 -s 15
+            cat memory.stat >/dev/null; echo 1 >/proc/sys/vm/drop_caches
+            tenant fill -g heap -a anon -s 20 2>/dev/null || true
+            rmdir heap
+        done
+        awk '$1 == "oom_kill" { print $2 }' memory.events"""
+    assert play(system, {}, script) == [0]
