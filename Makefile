@@ -79,7 +79,7 @@ test-all: deps ## Run them on 6.12's generic flavour and on the newest 7.x as we
 test-debug: deps ## Build a kernel with KASAN and lockdep, and run the tests on it
 	$(PYTHON) -m pytest -c tests/pytest.ini tests --kernels debug $(ARGS)
 
-journey: deps ## Install, try, upgrade and remove in a Debian guest, with DKMS; takes an hour
+journey: deps ## Install, try, upgrade and remove in a Debian guest, with DKMS; takes half an hour
 	$(PYTHON) -m pytest -c tests/pytest.ini -n0 -v tests/fleet/journey.py $(ARGS)
 
 demo: deps ## Show stock reclaim beside memcg_heat in a guest

@@ -177,9 +177,11 @@ static bool tour_ends_here(void)
 {
 	struct reclaim_request request;
 
-	return heat_tour_begun(&request) &&
-	       heat_tour_may_end(&request, reclaim_kind(request.sc) == RECLAIM_CONTESTED &&
-					   may_steer(&request));
+	if (!heat_tour_begun(&request))
+		return false;
+
+	return heat_tour_may_end(&request, reclaim_kind(request.sc) == RECLAIM_CONTESTED &&
+				 may_steer(&request));
 }
 
 /*

@@ -22,12 +22,6 @@ def filling(name, mb, options=""):
     return f"tenant fill -g {CGROUPS}/{name} -f {file_of(name)} -s {mb} {options}"
 
 
-def hogging(cgroup, mb):
-    """Joins before exec. With a stack that can be swapped, it may thrash instead of dying."""
-    enter = f"echo 0 >{cgroup}/cgroup.procs; echo 1000 >/proc/self/oom_score_adj"
-    return f"({enter}; exec tenant fill -g {cgroup} -a anon -s {mb})"
-
-
 def heat_up(system, name, level, options=""):
     system.run(heating(name, level, options))
 

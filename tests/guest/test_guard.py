@@ -7,8 +7,8 @@ It logs an error when it trips, so every other test shows the second half as wel
 import pytest
 
 from ..harness import kernels
-from ..harness.system import CGROUPS, PARAMETERS, SYSFS
-from .scene import fill, hogging, oom_kills, probe, tenant
+from ..harness.system import CGROUPS, PARAMETERS, SYSFS, hogging
+from .scene import fill, oom_kills, probe, tenant
 
 
 def stream_until(system, condition):

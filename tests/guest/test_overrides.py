@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from ..harness.system import CGROUPS, SYSFS
-from .scene import Squeeze, hogging, oom_kills, probe, tenant
+from ..harness.system import CGROUPS, SYSFS, hogging
+from .scene import Squeeze, oom_kills, probe, tenant
 
 
 def mark(system, **lists):

@@ -68,6 +68,12 @@ def parse_counters(text: str) -> dict[str, int]:
     return {name: int(value) for name, value in re.findall(r"^(\S+?):? +(\d+)", text, re.MULTILINE)}
 
 
+def hogging(cgroup: str, mb: int) -> str:
+    """Joins before exec. With a stack that can be swapped, it may thrash instead of dying."""
+    enter = f"echo 0 >{cgroup}/cgroup.procs; echo 1000 >/proc/self/oom_score_adj"
+    return f"({enter}; exec tenant fill -g {cgroup} -a anon -s {mb})"
+
+
 class System:
     def __init__(self, guest: Guest) -> None:
         self.guest = guest

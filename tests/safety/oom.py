@@ -9,9 +9,8 @@ from itertools import product
 
 from ..bench import stage
 from ..bench.scenario import Scenario
-from ..guest.scene import hogging
 from ..harness import kernels
-from ..harness.system import CGROUPS, LRUS, SYSFS, System
+from ..harness.system import CGROUPS, LRUS, SYSFS, System, hogging
 from . import command
 
 MEMORY_MB = 256
