@@ -3,7 +3,7 @@
 
 import pytest
 
-from ..harness.qemu import GuestError, Machine
+from ..harness.qemu import GuestError, Machine, accelerator
 
 
 def test_a_failed_step_a_warning_a_crash_and_a_hang_are_each_noticed(kernel, slot):
@@ -20,3 +20,9 @@ def test_a_failed_step_a_warning_a_crash_and_a_hang_are_each_noticed(kernel, slo
         system.run("echo c >/proc/sysrq-trigger")
     with pytest.raises(GuestError, match="hung"):
         slot.boot(machine).run("sleep 100", timeout=1)
+
+
+def test_the_emulators_cmpxchg16b_cannot_double_fault_a_guest(kernel, slot):
+    features = slot.boot(Machine(kernel.name)).run("grep ^flags /proc/cpuinfo").split()
+    assert "sse4_2" in features
+    assert "cx16" not in features or "-accel kvm" in " ".join(accelerator(Machine(kernel.name)))

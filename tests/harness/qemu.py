@@ -70,9 +70,12 @@ def accelerator(machine: Machine) -> list[str]:
     if os.environ.get("MEMCG_HEAT_KVM") == "1":
         return ["-accel", "kvm", "-cpu", "host"]
     clock = ["-icount", "shift=0,sleep=off", "-rtc", "clock=vm"] if machine.icount else []
+    # QEMU 7.2's cmpxchg16b garbles the flags after an interrupt, and a second one then ends in a
+    # double fault. Guests that count instructions keep it, for the slab allocator's real cost.
+    model = machine.cpu_model + ("" if machine.icount else ",-cx16")
     # With a thread for each CPU, QEMU 7.2 can run stale code that the kernel has just patched,
     # and the guest oopses on an int3 that is no longer there.
-    return ["-accel", "tcg,thread=single", "-cpu", machine.cpu_model, *clock]
+    return ["-accel", "tcg,thread=single", "-cpu", model, *clock]
 
 
 def _boot(machine: Machine, folder: Path) -> list[str]:
@@ -167,7 +170,9 @@ class Guest:
             answers += self._monitor.recv(1 << 16)
             if until.encode() in answers:
                 return
-        raise GuestError(f"QEMU never answered {question} with {until}:\n{self.console()}")
+        console = self.console()
+        self.close()
+        raise GuestError(f"QEMU never answered {question} with {until}:\n{console}")
 
     def save(self, folder: Path) -> None:
         """Stops the guest for good. Any number of others can go on from where it was."""
