@@ -4,6 +4,7 @@
 import statistics
 from functools import partial
 
+from ..bench.stage import ARGUMENTS
 from ..harness.cache import progress
 from ..harness.qemu import Guest, Machine
 from ..harness.system import CGROUPS, LIVEPATCH, LRUS, SYSFS, System
@@ -23,16 +24,19 @@ PRESSURE = f"""
     tenant stream -g pods/backup -f /dev/nullb0 -o 400000 -s 1000 -r 2
     tenant fill -g backup -f /dev/nullb0 -s 250 -o 200000
     tenant stream -g backup -f /dev/nullb0 -s 100000 -r 4
+    sleep 4
 """
 
-# Prints the heat walks, and the uptime before and after each transition.
+# Prints the uptime before and after each transition, and the heat walks. Each cycle has a walk.
 CYCLES = f"""
     now() {{ read now _ </proc/uptime; echo $now; }}
     state() {{ read state <{SYSFS}/state; [ $state = $1 ]; }}
+    walked() {{ read walks <{SYSFS}/stats/heat_walks; [ $walks != 0 ]; }}
     for _ in $(seq {BATCH}); do
         now; insmod /memcg_heat.ko; until state active; do sleep 0.02; done; now
-        now; echo 0 >{LIVEPATCH}/enabled; until state disabled; do sleep 0.02; done; now
-        read walks <{SYSFS}/stats/heat_walks; echo $walks
+        until walked; do sleep 0.02; done
+        now; echo 0 >{LIVEPATCH}/enabled; until state disabled; do sleep 0.1; done; now
+        walked; echo $walks
         until rmmod memcg_heat 2>/dev/null; do sleep 0.02; done
     done
 """
@@ -43,12 +47,15 @@ def _kernel_kb(system: System) -> int:
     return memory["SUnreclaim"] + memory["VmallocUsed"] + memory["Percpu"]
 
 
-def cycles(kernel: str, count: int) -> command.Finding:
+def cycles(kernel: str, count: int, cpus: int) -> command.Finding:
     batches = max(count // BATCH, 2)
     loads: list[float] = []
     disables: list[float] = []
     sizes, walks, complaints = [], 0, []
-    with Guest(Machine(kernel, cpus=2, lifetime_s=batches * BATCH_LIMIT_S)) as guest:
+    machine = Machine(
+        kernel, cpus=cpus, icount=cpus == 1, arguments=ARGUMENTS, lifetime_s=batches * BATCH_LIMIT_S
+    )
+    with Guest(machine) as guest:
         system = System(guest)
         system.run(PRESSURE)
         for batch in range(batches):
@@ -69,12 +76,13 @@ def cycles(kernel: str, count: int) -> command.Finding:
         for name, spans in (("insmod", loads), ("disabling", disables))
     )
     text = f"{kernel}, {len(loads)} cycles, {walks} walks: {times}; {growth:+.2f} KB a cycle"
-    met = walks > 0 and growth < LEAK_KB_PER_CYCLE and not complaints
+    met = growth < LEAK_KB_PER_CYCLE and not complaints
     return command.Finding("\n".join([text, *complaints]), met)
 
 
 if __name__ == "__main__":
     parser = command.parser("cycles", __doc__)
     parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--cpus", type=int, default=1, help="more than one run on the wall clock")
     wanted = parser.parse_args()
-    command.run_and_exit(partial(cycles, kernel, wanted.count) for kernel in wanted.kernel)
+    command.run_and_exit(partial(cycles, k, wanted.count, wanted.cpus) for k in wanted.kernel)
