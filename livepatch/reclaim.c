@@ -107,6 +107,7 @@ void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *me
 	supply->anon = compat_lru_pages(lruvec, false);
 	if (supply->anon && !reclaim_can_swap(request, memcg))
 		supply->anon = 0;
+	supply->batch = compat_uses_mglru(lruvec) ? RECLAIM_BATCH : 1;
 	supply->anon_spared = request->sc->cache_trim_mode;
 }
 

@@ -37,16 +37,21 @@ struct reclaim_request {
 	bool may_shrink;
 };
 
+/* MGLRU takes so many pages, however few are asked for. */
+#define RECLAIM_BATCH	64
+
 /**
  * struct reclaim_supply - pages of a memcg that a request could take
  * @file: page cache
  * @anon: anonymous pages, if they have anywhere to go
  * @anon_spared: a visit scans @anon only if it digs
+ * @batch: the fewest pages that a visit can be expected to take
  */
 struct reclaim_supply {
 	unsigned long file;
 	unsigned long anon;
 	bool anon_spared;
+	unsigned long batch;
 };
 
 /* For background work, on any CPU */

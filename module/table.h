@@ -24,6 +24,9 @@ struct heat_node {
 	unsigned long futile;
 	unsigned long retry_at;
 
+	/* Pages that a visit took beyond its plan. A hint, so an update may be lost. */
+	unsigned long overdraft;
+
 	/* Its slab gave nothing, and does not count as supply for a while from then. */
 	unsigned long slab_futile_at;
 

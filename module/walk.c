@@ -30,8 +30,10 @@
 #define DIG_PRIORITY		4
 /* About as many dentries, with their names, fill a page. */
 #define OBJECTS_PER_PAGE	12
-/* MGLRU takes a batch of 64 however few pages are asked for, which would drain the small. */
+/* A whole batch for less than this would drain the small. */
 #define MIN_VISIT		8
+/* The largest folio of page cache or of a heap, on x86 */
+#define MAX_OVERDRAFT		512UL
 #define MIN_STAGE_BUDGET	4096UL
 #define MAX_FRUITLESS_NS	NSEC_PER_SEC
 
@@ -109,6 +111,7 @@ static void pass_begin(struct heat_walk *walk, int priority)
 	walk->pass_budget = walk->budget;
 	walk->visit_limit = visit_limit(walk);
 	walk->pass_turns = 0;
+	walk->pass_prepaid = false;
 }
 
 /*
@@ -175,6 +178,14 @@ static void pass_finished(struct heat_walk *walk)
 {
 	int priority = walk->priority - PRIORITY_STEP;
 
+	/* Overdrafts run out twice as fast with each pass in which nobody else had a turn. */
+	if (walk->pass_prepaid && !walk->pass_turns) {
+		walk->empty_passes++;
+		pass_begin(walk, walk->priority);
+		return;
+	}
+	walk->empty_passes = 0;
+
 	/* The deepest pass repeats, as a first scan only finds out which pages are idle. */
 	if (!walk->largest || !walk->budget ||
 	    (walk->priority <= DEEPEST_PRIORITY && walk->budget == walk->pass_budget)) {
@@ -210,6 +221,26 @@ static bool plan_stock_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 		.stock = true,
 	};
 	return true;
+}
+
+/* A visit cannot take less than a folio. One that took a large folio stands for the next too. */
+static bool turn_is_prepaid(struct heat_walk *walk, struct heat_node *node, unsigned long pages)
+{
+	unsigned long overdraft = node ? READ_ONCE(node->overdraft) : 0;
+
+	if (!overdraft)
+		return false;
+
+	overdraft = heat_sub(overdraft, pages << walk->empty_passes);
+	WRITE_ONCE(node->overdraft, overdraft);
+	walk->pass_prepaid |= !!overdraft;
+	return overdraft;
+}
+
+static void note_overdraft(struct heat_node *node, unsigned long planned, unsigned long reclaimed)
+{
+	if (node && reclaimed > planned + RECLAIM_BATCH)
+		WRITE_ONCE(node->overdraft, min(reclaimed - planned, MAX_OVERDRAFT));
 }
 
 static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
@@ -265,6 +296,8 @@ static bool plan_heat_turn(struct heat_walk *walk, struct mem_cgroup *memcg)
 	pages >>= priority;
 	/* The kernel scrapes a dead memcg at any priority. */
 	if (!pages && online)
+		return false;
+	if (online && turn_is_prepaid(walk, node, max(pages, supply.batch)))
 		return false;
 
 	walk->budget = heat_sub(walk->budget, pages);
@@ -396,16 +429,18 @@ static void note_progress(struct heat_walk *walk, unsigned long pages)
 void heat_walk_visited(struct heat_walk *walk, unsigned long scanned, unsigned long reclaimed)
 {
 	const struct heat_turn *turn = &walk->turn;
+	struct heat_node *node;
 
 	walk->visited = true;
 	note_progress(walk, reclaimed);
 	if (turn->stock)
 		return;
 
+	node = walk_node(walk, turn->memcg);
 	/* The scraps of a dead memcg have no budget, and are scanned whole. */
 	if (!reclaimed)
-		heat_note_futile(walk_node(walk, turn->memcg), turn->budget ?: turn->size,
-				 turn->size);
+		heat_note_futile(node, turn->budget ?: turn->size, turn->size);
+	note_overdraft(node, turn->budget, reclaimed);
 	heat_slab_defer(walk->tree, scanned);
 }
 

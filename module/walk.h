@@ -86,6 +86,9 @@ struct heat_walk {
 	unsigned long pass_budget;
 	unsigned long visit_limit;
 	unsigned int pass_turns;
+	/* A memcg has paid for its turn out of its overdraft; and passes with no other turns */
+	bool pass_prepaid;
+	unsigned int empty_passes;
 };
 
 void heat_walk_begin(struct heat_walk *walk, const struct reclaim_request *request);

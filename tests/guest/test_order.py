@@ -60,6 +60,18 @@ def test_equally_cold_cgroups_lose_alike_even_behind_a_dead_one(system):
     assert min(lost.values()) > 0.65 * max(lost.values())
 
 
+# Before that, ext4 has no large folios.
+@pytest.mark.only_on("7.x")
+def test_large_folios_do_not_make_a_cgroup_lose_more_than_its_equal(system):
+    readahead = "/sys/block/vda/queue/read_ahead_kb"
+    usual_kb = system.run(f"cat {readahead}; echo 16 >{readahead}")
+    tenant(system, "small", "cold", 60)
+    system.run(f"echo {usual_kb} >{readahead}")
+    tenant(system, "large", "cold", 60)
+    lost = Squeeze(system, ["small", "large"]).until(60)
+    assert min(lost.values()) > 0.65 * max(lost.values()), lost
+
+
 def test_idle_anonymous_memory_is_swapped_before_hot_cache_goes(system):
     tenant(system, "hot", "hot", 60)
     system.cgroup("idle")
