@@ -45,6 +45,8 @@ def test_slab_pressure_is_neither_multiplied_nor_starved(system, lru):
 
 
 def test_a_cold_cgroup_that_is_all_slab_pays_before_hot_cache(system):
+    # It misses nothing. From the top of the usual scale, its first losses would cool it.
+    system.set(max_heat=2**32 - 1)
     tenant(system, "hot", "hot", 60)
     system.cgroup("dentries")
     fill(system, "dentries", 400, "-a lookup")

@@ -44,6 +44,8 @@ def test_a_higher_warm_threshold_puts_the_warm_among_the_cold(system):
 
 
 def test_a_lower_hot_threshold_puts_the_warm_among_the_hot(system):
+    # On the usual scale, whichever lost pages first would cool down for not missing them.
+    system.set(max_heat=12_000_000, hot_threshold=8_000_000, warm_threshold=4_000_000)
     tenant(system, "warm", "warm", MB)
     tenant(system, "hot", "hot", MB)
     system.set(warm_threshold=1, hot_threshold=2)
