@@ -192,24 +192,30 @@ static inline bool compat_memcg_lru_is_done(struct lruvec *lruvec, struct scan_c
 /*
  * The classic LRU refills an empty inactive list only if its statistics show it to be short.
  * Where those may be seconds old, a heap that is all active can meet the OOM killer with
- * swap to spare. Older kernels bring them up to date for each walk.
+ * swap to spare. Older kernels bring them up to date for each walk. Returns whether it has
+ * asked for a flush, which covers the whole tree under reclaim.
  */
-static inline void compat_unstick_anon(struct lruvec *lruvec, struct scan_control *sc)
+static inline bool compat_unstick_anon(struct lruvec *lruvec, struct scan_control *sc)
 {
 #ifdef HAVE_mem_cgroup_flush_stats
 	unsigned long active = 0;
 	int zone;
 
 	if (compat_uses_mglru(lruvec))
-		return;
+		return false;
 
 	for (zone = 0; zone <= sc->reclaim_idx; zone++) {
 		if (mem_cgroup_get_zone_lru_size(lruvec, LRU_INACTIVE_ANON, zone))
-			return;
+			return false;
 		active += mem_cgroup_get_zone_lru_size(lruvec, LRU_ACTIVE_ANON, zone);
 	}
-	if (active >= SWAP_CLUSTER_MAX)
-		mem_cgroup_flush_stats(sc->target_mem_cgroup);
+	if (active < SWAP_CLUSTER_MAX)
+		return false;
+
+	mem_cgroup_flush_stats(sc->target_mem_cgroup);
+	return true;
+#else
+	return false;
 #endif
 }
 

@@ -13,6 +13,7 @@
  * @walk: the order of victims; walk.request is set while it is in use
  * @counted: a walk has begun, in the order of heat or not; other tasks may read this
  * @started: the kernel has begun to go through its memcg LRU
+ * @flushed: the tree's statistics have been refreshed
  * @nested: depth of calls during which mem_cgroup_iter() is someone else's business
  * @slab: pages that shrinkers have freed, or that kswapd was told to expect of them
  */
@@ -23,6 +24,7 @@ struct heat_context {
 	struct heat_walk walk;
 	bool counted;
 	bool started;
+	bool flushed;
 	int nested;
 	unsigned long slab;
 };

@@ -228,9 +228,9 @@ void heat_wrap_shrink_lruvec(struct lruvec *lruvec, struct scan_control *sc)
 		return;
 	}
 
-	if (context && sc->priority <= STOCK_PRIORITY && heat_mode() == HEAT_MODE_ON &&
-	    reclaim_can_swap(&context->request, memcg))
-		compat_unstick_anon(lruvec, sc);
+	if (context && !context->flushed && sc->priority <= STOCK_PRIORITY &&
+	    heat_mode() == HEAT_MODE_ON && reclaim_can_swap(&context->request, memcg))
+		context->flushed = compat_unstick_anon(lruvec, sc);
 
 	heat_visit_begin(&visit, context, lruvec, sc);
 	heat_original_shrink_lruvec(lruvec, sc);

@@ -169,9 +169,24 @@ static void stage_begin(struct heat_walk *walk, enum heat_stage stage)
 
 	walk->stage = stage;
 	walk->held_back = false;
+	walk->stage_prepaid = false;
 	walk->budget = walk->stage_budget;
 	if (stage < HEAT_NR_STAGES)
 		pass_begin(walk, walk->request->priority);
+}
+
+/* The next level must not pay for turns that an overdraft has stood in for. */
+static void stage_finished(struct heat_walk *walk)
+{
+	if (!walk->stage_prepaid) {
+		stage_begin(walk, walk->stage + 1);
+		return;
+	}
+
+	walk->ignore_overdrafts = true;
+	walk->stage_prepaid = false;
+	walk->budget = walk->stage_budget;
+	pass_begin(walk, walk->request->priority);
 }
 
 static void pass_finished(struct heat_walk *walk)
@@ -180,8 +195,11 @@ static void pass_finished(struct heat_walk *walk)
 
 	/* Overdrafts run out twice as fast with each pass in which nobody else had a turn. */
 	if (walk->pass_prepaid && !walk->pass_turns) {
+		unsigned long limit = walk->visit_limit;
+
 		walk->empty_passes++;
 		pass_begin(walk, walk->priority);
+		walk->visit_limit = limit;
 		return;
 	}
 	walk->empty_passes = 0;
@@ -189,7 +207,7 @@ static void pass_finished(struct heat_walk *walk)
 	/* The deepest pass repeats, as a first scan only finds out which pages are idle. */
 	if (!walk->largest || !walk->budget ||
 	    (walk->priority <= DEEPEST_PRIORITY && walk->budget == walk->pass_budget)) {
-		stage_begin(walk, walk->stage + 1);
+		stage_finished(walk);
 		return;
 	}
 
@@ -228,13 +246,18 @@ static bool turn_is_prepaid(struct heat_walk *walk, struct heat_node *node, unsi
 {
 	unsigned long overdraft = node ? READ_ONCE(node->overdraft) : 0;
 
-	if (!overdraft)
+	if (!overdraft || walk->ignore_overdrafts)
 		return false;
 
 	overdraft = heat_sub(overdraft, pages << walk->empty_passes);
 	WRITE_ONCE(node->overdraft, overdraft);
-	walk->pass_prepaid |= !!overdraft;
-	return overdraft;
+	if (!overdraft)
+		return false;
+
+	walk->pass_prepaid = true;
+	walk->stage_prepaid = true;
+	heat_pass_hit(&walk->pass);
+	return true;
 }
 
 static void note_overdraft(struct heat_node *node, unsigned long planned, unsigned long reclaimed)

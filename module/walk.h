@@ -74,11 +74,14 @@ struct heat_walk {
 	/* What the passes so far have found: memcgs of which classes, and the largest victim */
 	unsigned int classes_seen;
 	unsigned long largest_ever;
+	/* A stage has had to start over, and no overdraft stands in for a turn from then on. */
+	bool ignore_overdrafts;
 
 	enum heat_stage stage;
 	unsigned long budget;
 	bool held_back;
 	bool spared_low;
+	bool stage_prepaid;
 
 	struct heat_pass pass;
 	int priority;
