@@ -16,7 +16,8 @@ PYTHON	?= /usr/bin/python3
 
 .DELETE_ON_ERROR:
 .PHONY: all module host-tools clean help deps test test-all test-debug demo bench shell lint \
-	stress cycles oom selftests scale overhead fuzz FORCE install uninstall deb prebuilt journey
+	stress cycles oom selftests scale overhead fuzz FORCE install uninstall deb prebuilt journey \
+	test-tracers
 
 all: module ## Build memcg_heat.ko for the running kernel, or for KDIR=<headers> KIMAGE=<vmlinuz>
 	cp $(OUT)/ready/memcg_heat.ko memcg_heat.ko
@@ -78,6 +79,10 @@ test-all: deps ## Run them on 6.12's generic flavour and on the newest 7.x as we
 
 test-debug: deps ## Build a kernel with KASAN and lockdep, and run the tests on it
 	$(PYTHON) -m pytest -c tests/pytest.ini tests --kernels debug $(ARGS)
+
+test-tracers: ## Read the tracepoints with perf and bpftrace in a guest
+	@tests/install-deps linux-perf bpftrace
+	$(PYTHON) -m pytest -c tests/pytest.ini tests/guest/tracers.py $(ARGS)
 
 journey: deps ## Install, try, upgrade and remove in a Debian guest, with DKMS; takes half an hour
 	$(PYTHON) -m pytest -c tests/pytest.ini -n0 -v tests/fleet/journey.py $(ARGS)

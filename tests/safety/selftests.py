@@ -14,6 +14,8 @@ from . import command
 
 SUITES = ["memcontrol", "kmem"]
 TIME_LIMIT_S = 1500
+# Some of the tests race with their own children, so stock has this many tries at a verdict.
+STOCK_RUNS = 8
 
 
 def _program(series: str, suite: str) -> Path:
@@ -25,9 +27,10 @@ def _program(series: str, suite: str) -> Path:
         if missing:
             parts = [f"linux-source-{series}/{part}" for part in ("tools", "scripts")]
             host("tar", "-xf", archive, "--strip-components=1", *parts, cwd=folder)
-    # Some of the others do not compile on Debian 12.
+    # Some of the others do not compile on Debian 12. 6.12's zswap test uses a macro that it lacks.
+    flags = ["LDFLAGS=-static", "CPPFLAGS=-DBUF_SIZE=4096"]
     with locked(folder):
-        host("make", "LDFLAGS=-static", tests / f"test_{suite}", cwd=tests)
+        host("make", *flags, tests / f"test_{suite}", cwd=tests)
     return tests / f"test_{suite}"
 
 
@@ -50,13 +53,19 @@ def compare(kernel: str, lru: str, suite: str) -> command.Finding:
     program = _program("6.1" if kernel == "6.1" else "6.12", suite)
     stock, ours = (_verdicts(kernel, lru, program, loaded) for loaded in (False, True))
     counts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(stock.values()).items())
-    changes = [
-        f"{name}: {stock.get(name)} on stock, {ours.get(name)} with the module"
-        for name in stock | ours
-        if stock.get(name) != ours.get(name)
-    ]
-    text = f"{kernel} {lru}, {suite}: {counts} on stock; {len(changes)} differ"
-    return command.Finding("\n".join([text, *changes]), "ok" in stock.values() and not changes)
+    differing = {name for name in stock | ours if stock.get(name) != ours.get(name)}
+    remarks = []
+    for run in range(2, STOCK_RUNS + 1):
+        if not differing:
+            break
+        again = _verdicts(kernel, lru, program, loaded=False)
+        unsteady = {name for name in differing if again.get(name) == ours.get(name)}
+        remarks += [f"{name}: stock gave both verdicts in {run} runs" for name in unsteady]
+        differing -= unsteady
+
+    remarks += [f"{n}: {stock.get(n)} on stock, {ours.get(n)} with the module" for n in differing]
+    text = f"{kernel} {lru}, {suite}: {counts} on stock; {len(differing)} differ"
+    return command.Finding("\n".join([text, *remarks]), "ok" in stock.values() and not differing)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ from . import command
 STEPS_IN_A_LOOP = 24
 # How long the slowest kind of step may take to succeed once, or to end
 PATIENCE_S = 900
+LINES_BEFORE = 40
 # Hotplug under emulation logs many a harmless warning. A WARN() panics the guest regardless.
 OUR_WARNINGS = re.compile("memcg_heat|livepatch|allocation failure|oom")
 SWITCH_BEGINS, SWITCH_ENDS = "stress: the LRU is switching", "stress: the LRU has switched"
@@ -212,7 +213,9 @@ def complaints(log: list[tuple[int, str]]) -> Iterator[str]:
 def _require_silence(guest: Guest, log: list[tuple[int, str]]) -> None:
     log += guest.take_log()
     if found := list(complaints(log)):
-        raise GuestError("the kernel complained:\n" + "\n".join(found))
+        texts = [text for _, text in log]
+        around = texts[max(texts.index(found[0]) - LINES_BEFORE, 0) :]
+        raise GuestError("\n".join(["the kernel complained:", *found, "in this log:", *around]))
 
 
 def stress(kernel: str, seed: int, seconds: int) -> command.Finding:
