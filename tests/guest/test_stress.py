@@ -1,13 +1,29 @@
 # SPDX-License-Identifier: GPL-2.0
 """A short `make stress`."""
 
-from ..safety.stress import SWITCH_BEGINS, SWITCH_ENDS, complaints, stress
+from dataclasses import replace
+
+import pytest
+
+from ..harness.qemu import Guest
+from ..harness.system import CGROUPS
+from ..safety import stress
+from ..safety.stress import SWITCH_BEGINS, SWITCH_ENDS, complaints
 
 
 def test_everything_at_once_leaves_the_log_clean(slot, kernel):
     slot.vacate()
-    finding = stress(kernel.name, seed=0, seconds=30)
+    finding = stress.stress(kernel.name, seed=0, seconds=30)
     assert finding.met, finding.text
+
+
+@pytest.mark.only_on("6.12")
+def test_restarting_the_tenants_starts_no_second_copy(slot, kernel):
+    slot.vacate()
+    with Guest(replace(stress.machine(kernel.name, 0), cpus=1, nodes=1)) as guest:
+        guest.run(f"cd {CGROUPS}; mkdir -p backup heap pods/service pods/backup pods/slice/heap")
+        guest.run(f"cd {CGROUPS}\n{stress.START_TENANTS}\n{stress.START_TENANTS}", 300)
+        assert len(guest.run("pidof tenant").split()) == len(stress.TENANTS)
 
 
 def test_only_an_oom_kill_during_an_lru_switch_is_excused():

@@ -178,7 +178,7 @@ def _loop(name: str, seed: int) -> str:
     body = "\n".join(steps)
     return f"""
         cd {CGROUPS}; touch /tmp/busy.{name}
-        (set +e; while :; do\n{body}\ndone; rm /tmp/busy.{name}) >/dev/null 2>&1 &"""
+        (set +e; while :; do\n{body}\ndone; rm /tmp/busy.{name}) >/dev/null 2>>/tmp/errors &"""
 
 
 def machine(kernel: str, seconds: int) -> Machine:
@@ -189,6 +189,7 @@ def machine(kernel: str, seconds: int) -> Machine:
         nodes=2,
         arguments="mitigations=off movablecore=600M",
         files={"/testing.ko": kernels.module(kernels.get(kernel), testing=True)},
+        programs=("pgrep",),
         lifetime_s=seconds + 3 * PATIENCE_S,
     )
 
@@ -222,13 +223,15 @@ def stress(kernel: str, seed: int, seconds: int) -> command.Finding:
     """Runs for that long, and on until each kind of step has succeeded and heat has steered."""
     with Guest(machine(kernel, seconds)) as guest:
         system = System(guest)
-        system.run(f"touch /tmp/done /tmp/walks\n{SET_UP}", PATIENCE_S)
+        system.run(f"touch /tmp/done /tmp/walks /tmp/errors\n{SET_UP}", PATIENCE_S)
         system.run("\n".join(_loop(name, seed) for name in STEPS), PATIENCE_S)
         log: list[tuple[int, str]] = []
         began = time.monotonic()
         while True:
             time.sleep(10)
             _require_silence(guest, log)
+            # A step may carry on without a command that the guest lacks.
+            system.run("! grep ': not found$' /tmp/errors")
             done = Counter(system.run("cat /tmp/done").split())
             walks = sum(map(int, system.run("cat /tmp/walks").split()))
             missing = sorted(STEPS.keys() - done.keys()) + ([] if walks else ["walk"])
