@@ -47,7 +47,7 @@ class Machine:
     nodes: int = 1
     # The clock counts instructions, which makes timings repeatable. Needs cpus=1.
     icount: bool = False
-    cpu_model: str = "Nehalem"
+    cpu_model: str | None = None
     # Mitigations only slow emulation down, unless they are what is being tested.
     arguments: str = "mitigations=off"
     files: dict[str, Path] = field(default_factory=dict)
@@ -72,7 +72,8 @@ def accelerator(machine: Machine) -> list[str]:
     clock = ["-icount", "shift=0,sleep=off", "-rtc", "clock=vm"] if machine.icount else []
     # QEMU 7.2's cmpxchg16b garbles the flags after an interrupt, and a second one then ends in a
     # double fault. Guests that count instructions keep it, for the slab allocator's real cost.
-    model = machine.cpu_model + ("" if machine.icount else ",-cx16")
+    # A named model keeps it too: with retbleed=stuff, 6.12 cannot boot without it.
+    model = machine.cpu_model or ("Nehalem" if machine.icount else "Nehalem,-cx16")
     # With a thread for each CPU, QEMU 7.2 can run stale code that the kernel has just patched,
     # and the guest oopses on an int3 that is no longer there.
     return ["-accel", "tcg,thread=single", "-cpu", model, *clock]
