@@ -76,9 +76,13 @@ static unsigned long visit_limit(const struct heat_walk *walk)
 /* The roster's smallest size class that may get a turn at this depth */
 static int least_order(const struct heat_walk *walk, int priority)
 {
-	if (walk->stage == HEAT_STAGE_STOCK || priority <= DIG_PRIORITY)
+	if (walk->stage == HEAT_STAGE_STOCK)
 		return priority;
-	return priority + ilog2(MIN_VISIT);
+	/* The smallest may be many. They can wait for a pressed stage, if one is to follow. */
+	if (priority > DIG_PRIORITY || (walk->held_back && !stage_presses(walk->stage)))
+		return priority + ilog2(MIN_VISIT);
+	/* The classic LRU rounds a share of one page down to none. */
+	return priority + 1;
 }
 
 /* A pass that the order of levels or memory.low may hinge on does not rest on a hint. */

@@ -45,6 +45,24 @@ def test_a_walk_does_not_look_at_the_cgroups_that_it_skips(system):
     assert grown["skipped_memcgs"] / grown["heat_walks"] < BYSTANDERS / 10
 
 
+def test_a_crowd_with_a_few_pages_each_is_not_searched_before_a_stream_is_pressed(system):
+    system.cgroup("pods")
+    add_bystanders(system, "pods")
+    system.run(
+        f"""
+        cd {CGROUPS}/pods; data=$(printf %8191s)
+        for i in $(seq {BYSTANDERS}); do echo 0 >$i/cgroup.procs; echo "$data" >/mnt/$i; done
+        echo 0 >../cgroup.procs; sync"""
+    )
+    system.cgroup("pods", max="24M")
+    await_survey(system, "pods")
+    before = system.stats()
+    fill(system, "pods/stream", 64, "-f /dev/nullb0 -o 10000")
+    grown = {name: value - before[name] for name, value in system.stats().items()}
+    assert grown["heat_walks"] > 100
+    assert grown["skipped_memcgs"] / grown["heat_walks"] < BYSTANDERS / 30
+
+
 def kswapd_steps_per_round(system):
     """Streams through the host, and counts the cgroups that kswapd iterates over."""
     stream = f"tenant fill -g {CGROUPS}/stream -f /dev/nullb0 -s"
