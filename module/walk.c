@@ -81,7 +81,7 @@ static int least_order(const struct heat_walk *walk, int priority)
 	/* The smallest may be many. They can wait for a pressed stage, if one is to follow. */
 	if (priority > DIG_PRIORITY || (walk->held_back && !stage_presses(walk->stage)))
 		return priority + ilog2(MIN_VISIT);
-	/* The classic LRU rounds a share of one page down to none. */
+	/* The classic LRU can round a share of one page down to none. */
 	return priority + 1;
 }
 
