@@ -26,6 +26,18 @@ def test_restarting_the_tenants_starts_no_second_copy(slot, kernel):
         assert len(guest.run("pidof tenant").split()) == len(stress.TENANTS)
 
 
+@pytest.mark.only_on("6.12")
+@pytest.mark.one_lru
+def test_loops_that_end_together_do_not_hide_one_that_still_runs(stock, monkeypatch):
+    after_stop = "until [ -e /tmp/stop ]; do sleep 1; done"
+    slow = {"slow": lambda dice: f"{after_stop}; sleep 10; touch /mnt/ended"}
+    quick = {f"quick{n}": lambda dice: "true" for n in range(80)}
+    monkeypatch.setattr(stress, "STEPS", slow | quick)
+    stress.start_loops(stock.guest, seed=0)
+    stress.stop_loops(stock.guest)
+    stock.run("rm /mnt/ended /tmp/stop")
+
+
 def test_only_an_oom_kill_during_an_lru_switch_is_excused():
     begins, ends = (4, SWITCH_BEGINS), (4, SWITCH_ENDS)
     invoked, killed = (4, "tenant invoked oom-killer"), (3, "Killed process 7 (tenant)")

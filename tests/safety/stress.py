@@ -177,8 +177,18 @@ def _loop(name: str, seed: int) -> str:
     )
     body = "\n".join(steps)
     return f"""
-        cd {CGROUPS}; touch /tmp/busy.{name}
-        (set +e; while :; do\n{body}\ndone; rm /tmp/busy.{name}) >/dev/null 2>>/tmp/errors &"""
+        cd {CGROUPS}; mkdir -p /tmp/busy/{name}
+        (set +e; while :; do\n{body}\ndone; rmdir /tmp/busy/{name}) >/dev/null 2>>/tmp/errors &"""
+
+
+def start_loops(guest: Guest, seed: int) -> None:
+    guest.run("\n".join(_loop(name, seed) for name in STEPS), PATIENCE_S)
+
+
+def stop_loops(guest: Guest) -> None:
+    """Returns when the last has ended. A step that ran on would restart the tenants."""
+    guest.run("touch /tmp/stop")
+    guest.wait_until("rmdir /tmp/busy", PATIENCE_S // 4)
 
 
 def machine(kernel: str, seconds: int) -> Machine:
@@ -224,7 +234,7 @@ def stress(kernel: str, seed: int, seconds: int) -> command.Finding:
     with Guest(machine(kernel, seconds)) as guest:
         system = System(guest)
         system.run(f"touch /tmp/done /tmp/walks /tmp/errors\n{SET_UP}", PATIENCE_S)
-        system.run("\n".join(_loop(name, seed) for name in STEPS), PATIENCE_S)
+        start_loops(guest, seed)
         log: list[tuple[int, str]] = []
         began = time.monotonic()
         while True:
@@ -241,8 +251,7 @@ def stress(kernel: str, seed: int, seconds: int) -> command.Finding:
             if spent > seconds + (PATIENCE_S if missing else 0):
                 break
 
-        system.run("touch /tmp/stop")
-        guest.wait_until("! ls /tmp/busy.*", PATIENCE_S // 4)
+        stop_loops(guest)
         system.clean_up()
         leaks = system.leaks()
         _require_silence(guest, log)
