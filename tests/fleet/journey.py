@@ -35,6 +35,8 @@ def debian(tmp_path_factory):
 def do_the_main_job(debian):
     assert "Yes." in debian.heat("check")
     debian.heat("load")
+    # On the wall clock, a slow host drowns the gain in noise.
+    boot_into(debian, "6.1", mode="observe", icount=True)
     scene.check_a_trial_finds_nothing(debian)
     scene.start_pods(debian)
     scene.check_a_trial_finds_the_gain(debian)
@@ -44,10 +46,10 @@ def do_the_main_job(debian):
     scene.stop_pods(debian)
 
 
-def boot_into(debian, kernel):
+def boot_into(debian, kernel, mode="on", icount=False):
     debian.go_down("systemctl reboot")
-    debian.boot(kernel)
-    assert debian.run(f"cd {SYSFS}; cat state mode").split() == ["active", "on"]
+    debian.boot(kernel, icount=icount)
+    assert debian.run(f"cd {SYSFS}; cat state mode").split() == ["active", mode]
 
 
 class TestFromPackages:
