@@ -14,12 +14,13 @@ def events(text, name):
     return [dict(field.split("=") for field in line.split()) for line in lines]
 
 
-def test_each_visit_and_each_change_of_level_is_traced(system):
+def test_each_visit_and_each_change_of_level_is_traced_also_after_a_stray_refault(system):
     system.run(f"echo 1 >{EVENTS}/enable; : >{TRACING}/trace")
     system.cgroup("pods")
     tenant(system, "pods/hot", "hot", 8)
-    tenant(system, "pods/cold", "cold", 24)
-    hot = system.row("pods/hot")
+    # One refault leaves it cold. It may have another by chance, so its heat is looked up.
+    tenant(system, "pods/cold", "warm", 24, "-n 1")
+    hot, heat = system.row("pods/hot"), system.row("pods/cold").heat
     Squeeze(system, ["pods/hot", "pods/cold"], "pods").until(8)
     text = system.run(f"echo 0 >{EVENTS}/enable; cat {TRACING}/trace")
 
@@ -29,7 +30,8 @@ def test_each_visit_and_each_change_of_level_is_traced(system):
 
     cold = system.row("pods/cold")
     visits = [e for e in events(text, "memcg_heat_visit") if e["cgroup"] == str(cold.inode)]
-    assert {(e["node"], e["heat"], e["level"]) for e in visits} == {("0", "0", "cold")}
+    assert {(e["node"], e["level"]) for e in visits} == {("0", "cold")}
+    assert max(int(e["heat"]) for e in visits) == heat > 0
     assert all(int(e["scanned"]) >= int(e["reclaimed"]) for e in visits)
     reclaimed = sum(int(e["reclaimed"]) for e in visits)
     assert reclaimed == pytest.approx(cold.reclaimed_cold_pages, rel=0.02)
