@@ -71,14 +71,14 @@ clean: ## Remove what was built; the cache of kernels stays
 deps: ## Install the Debian packages that the tests and the demo need
 	@tests/install-deps
 
-test: deps ## Run the tests on Debian's 6.1 and 6.12; ARGS='-k name' picks some
+test: deps ## Run the tests on Debian's 6.1 and 6.12; ARGS='-k name' picks some, --long adds more
 	$(PYTHON) -m pytest -c tests/pytest.ini tests $(ARGS)
 
-test-all: deps ## Run them on 6.12's generic flavour and on the newest 7.x as well
-	$(PYTHON) -m pytest -c tests/pytest.ini tests --kernels 6.1,6.12,6.12-generic,7.x $(ARGS)
+test-all: deps ## Add the long tests, 6.12's generic flavour and the newest 7.x
+	$(PYTHON) -m pytest -c tests/pytest.ini tests --long --kernels 6.1,6.12,6.12-generic,7.x $(ARGS)
 
 test-debug: deps ## Build a kernel with KASAN and lockdep, and run the tests on it
-	$(PYTHON) -m pytest -c tests/pytest.ini tests --kernels debug $(ARGS)
+	$(PYTHON) -m pytest -c tests/pytest.ini tests --long --kernels debug $(ARGS)
 
 test-tracers: ## Read the tracepoints with perf and bpftrace in a guest
 	@tests/install-deps linux-perf bpftrace

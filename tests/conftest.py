@@ -12,6 +12,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--kernels", default=",".join(kernels.STOCK), help=f"some of {','.join(kernels.NAMES)}"
     )
+    parser.addoption("--long", action="store_true", help="also run the tests marked long")
 
 
 def pytest_generate_tests(metafunc):
@@ -39,7 +40,15 @@ def machine_fields(item):
     return marker.kwargs if marker else {}
 
 
-def pytest_collection_modifyitems(items):
+def is_long(item):
+    name = item.callspec.params.get("kernel_name") if hasattr(item, "callspec") else None
+    return any(not marker.args or name in marker.args for marker in item.iter_markers("long"))
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("long"):
+        config.hook.pytest_deselected(items=list(filter(is_long, items)))
+        items[:] = [item for item in items if not is_long(item)]
     items.sort(key=lambda item: sorted(machine_fields(item).items()))
 
 

@@ -3,10 +3,14 @@
 
 import shutil
 
+import pytest
+
 from ..harness import kernels
 from ..harness.system import SYSFS
 from .conftest import KERNEL
 from .scene import configure
+
+pytestmark = pytest.mark.long
 
 
 def test_settings_are_kept_and_only_two_power_cuts_in_a_row_lock_the_module_out(debian):

@@ -197,6 +197,7 @@ def test_kpatch_loads_lists_describes_unloads_and_installs_the_module(debian):
     debian.run(f"kpatch load --all; grep -x active {SYSFS}/state; kpatch uninstall memcg_heat")
 
 
+@pytest.mark.long
 def test_a_trial_finds_the_gain_under_pressure_and_none_without(debian):
     """On a clock that counts instructions, as the rates must not depend on the host's load."""
     configure(debian, "mode = on")

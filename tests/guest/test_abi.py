@@ -10,7 +10,7 @@ from ..harness.cache import PROJECT
 from ..harness.system import EVENTS, LIVEPATCH, SYSFS, TABLE
 from .scene import tenant
 
-pytestmark = pytest.mark.one_lru
+pytestmark = [pytest.mark.one_lru, pytest.mark.long("6.1")]
 DOCUMENT = PROJECT / "sysfs-abi.md"
 
 

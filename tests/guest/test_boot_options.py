@@ -10,6 +10,7 @@ from .scene import oom_kills, probe
 @pytest.mark.one_lru
 @pytest.mark.stock_kernels
 @pytest.mark.machine(arguments="psi=0 retbleed=stuff", cpu_model="Skylake-Client")
+@pytest.mark.long("6.1")
 def test_heat_works_without_psi_and_with_call_depth_tracking(system):
     assert system.guest.attempt("cat /proc/pressure/memory")[0]
     # 6.1 has no such mitigation.
@@ -21,6 +22,7 @@ def test_heat_works_without_psi_and_with_call_depth_tracking(system):
 @pytest.mark.one_lru
 @pytest.mark.stock_kernels
 @pytest.mark.machine(arguments="mitigations=off lockdown=integrity")
+@pytest.mark.long("6.1")
 def test_lockdown_refuses_an_unsigned_module_and_says_so(guest_system):
     assert guest_system.guest.attempt("insmod /memcg_heat.ko")[0]
     assert any("unsigned module loading" in text for _, text in guest_system.guest.take_log())
@@ -28,6 +30,7 @@ def test_lockdown_refuses_an_unsigned_module_and_says_so(guest_system):
 
 @pytest.mark.one_lru
 @pytest.mark.machine(arguments="mitigations=off cgroup_disable=memory")
+@pytest.mark.long("6.1")
 def test_without_the_memory_controller_reclaim_passes_through_and_the_state_says_so(system):
     system.expect("reclaims without reaching the walk")
     system.run("tenant stream -f /dev/nullb0 -s 300")

@@ -11,6 +11,7 @@ from ..harness.qemu import Machine
 from .scene import probe
 
 
+@pytest.mark.long("6.1")
 @pytest.mark.stock_kernels
 def test_dkms_builds_a_module_that_loads_and_steers(kernel, slot, tmp_path):
     version = re.search('PACKAGE_VERSION="(.*)"', (PROJECT / "dkms.conf").read_text())[1]

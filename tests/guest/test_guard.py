@@ -10,6 +10,8 @@ from ..harness import kernels
 from ..harness.system import CGROUPS, PARAMETERS, SYSFS, hogging
 from .scene import fill, oom_kills, probe, tenant
 
+pytestmark = pytest.mark.long("6.1")
+
 
 def stream_until(system, condition):
     system.cgroup("pods", max="16M")

@@ -5,6 +5,8 @@ import pytest
 
 from ..harness.qemu import GuestError, Machine, accelerator
 
+pytestmark = pytest.mark.long("6.1")
+
 
 def test_a_failed_step_a_warning_a_crash_and_a_hang_are_each_noticed(kernel, slot):
     machine = Machine(kernel.name, programs=("make",))

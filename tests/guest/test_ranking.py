@@ -6,7 +6,7 @@ import pytest
 from ..bench.stage import ARGUMENTS
 from ..harness.system import CGROUPS, DEFAULTS
 
-pytestmark = pytest.mark.machine(icount=True, arguments=ARGUMENTS)
+pytestmark = [pytest.mark.machine(icount=True, arguments=ARGUMENTS), pytest.mark.long("6.1")]
 
 
 def play(system, tenants, script):
@@ -21,7 +21,7 @@ def play(system, tenants, script):
 
 # On the debug kernel the CPU limits both readers, and their pauses no longer tell them apart.
 @pytest.mark.stock_kernels
-@pytest.mark.parametrize("access", ["read", "anon"])
+@pytest.mark.parametrize("access", ["read", pytest.param("anon", marks=pytest.mark.long)])
 def test_a_slow_random_reader_pays_before_a_busy_one(system, access):
     system.set(decay_interval_ms=DEFAULTS["decay_interval_ms"])
     tenants = {

@@ -8,7 +8,7 @@ import pytest
 from ..harness import kernels
 from ..harness.system import EVENTS, LIVEPATCH, SYSFS
 
-pytestmark = pytest.mark.one_lru
+pytestmark = [pytest.mark.one_lru, pytest.mark.long("6.1")]
 TRACES = [SYSFS, LIVEPATCH, EVENTS, "/sys/kernel/debug/memcg_heat", "/sys/kernel/slab/memcg_heat"]
 
 

@@ -7,6 +7,7 @@ from ..harness.kernels import REPARENTING
 from ..harness.system import CGROUPS, SYSFS, TRACING
 from .scene import Squeeze, fill, oom_kills, probe, tenant
 
+pytestmark = pytest.mark.long("6.1")
 BYSTANDERS = 300
 
 

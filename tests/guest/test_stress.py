@@ -11,6 +11,7 @@ from ..safety import stress
 from ..safety.stress import SWITCH_BEGINS, SWITCH_ENDS, complaints
 
 
+@pytest.mark.long("6.1")
 def test_everything_at_once_leaves_the_log_clean(slot, kernel):
     slot.vacate()
     finding = stress.stress(kernel.name, seed=0, seconds=30)

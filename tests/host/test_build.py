@@ -41,6 +41,7 @@ def make(checkout):
     return make
 
 
+@pytest.mark.long("6.1")
 def test_make_builds_a_livepatch_module_at_the_root_without_a_warning(kernel, checkout):
     output = host("make", "-j2", *kernel.make_arguments, cwd=checkout)
     assert "warning" not in output.lower()
@@ -50,6 +51,7 @@ def test_make_builds_a_livepatch_module_at_the_root_without_a_warning(kernel, ch
     assert not re.search(r"UND shrink_", listing)
 
 
+@pytest.mark.long("6.1")
 def test_an_unexported_symbol_outside_the_allowlist_stops_the_build(kernel, checkout):
     abi = checkout / "livepatch/kernel.abi"
     abi.write_text(abi.read_text().replace("data vm_swappiness\n", ""))
