@@ -29,7 +29,8 @@ def test_a_slow_random_reader_pays_before_a_busy_one(system, access):
         "busy": f"serve -a {access} -s 100 -p 4000",
     }
     steals = "count slow pgsteal$; count busy pgsteal$"
-    slow0, busy0, slow1, busy1 = play(system, tenants, f"sleep 7; {steals}; sleep 3; {steals}")
+    # Both lose pages until the ranking has settled, which can take 10 s.
+    slow0, busy0, slow1, busy1 = play(system, tenants, f"sleep 14; {steals}; sleep 6; {steals}")
     # The busy one is probed now and then. Unranked, the two lose about the same.
     assert slow1 - slow0 > 4 * (busy1 - busy0)
 
