@@ -18,11 +18,25 @@ from .runner import CONTENDERS, Case, Recording
 EVERYWHERE = ["stock", "oracle", "adaptive"]
 
 
+def scenario_name(name: str) -> str:
+    try:
+        return scenarios.get(name, 0).name
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
-    parser.add_argument("--scenario", nargs="+", choices=scenarios.ALL, default=scenarios.ALL)
+    parser.add_argument(
+        "--scenario",
+        nargs="+",
+        type=scenario_name,
+        default=[*scenarios.ALL, *scenarios.SLOWED],
+        metavar="NAME[@N]",
+        help=f"run N times slower; the names are {', '.join(scenarios.ALL)}",
+    )
     parser.add_argument("--lru", nargs="+", choices=LRUS, default=LRUS)
-    parser.add_argument("--kernel", nargs="+", choices=kernels.STOCK)
+    parser.add_argument("--kernel", nargs="+", choices=kernels.PACKAGED)
     parser.add_argument("--contender", nargs="+", choices=CONTENDERS)
     parser.add_argument("--seed", nargs="+", type=int)
     parser.add_argument("--jobs", type=int, default=2, help="guests at once; a core each")

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 
-from ..harness import qemu
+from ..harness import kernels, qemu
 from ..harness.cache import CACHE, PROJECT, digest, progress
 from . import runner, stage
 from .runner import Case, Recording
@@ -20,6 +20,7 @@ def _result_file(case: Case) -> Path:
     patterns += ["tests/programs/psi-loop.c"] if case.contender == "psi-loop" else []
     sources = (source for pattern in patterns for source in sorted(PROJECT.glob(pattern)))
     facts = [stage.name(case.kernel, case.scenario), runner.script(case)]
+    facts += [kernels.RELEASED] if case.contender == "released" else []
     return RESULTS / f"{str(case).replace(' ', '-')}-{digest(facts, sources)}.txt"
 
 

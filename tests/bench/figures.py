@@ -77,7 +77,8 @@ def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
         return sum(run.rate(_word(disk, column)) for disk in disks(scenario)) / SECTORS_PER_MB
 
     return {
-        "requests_per_s": sum(rates),
+        "requests_per_s": sum(rates) / scenario.awake,
+        "mean_ms": sum(ns * n for ns, n in latencies.items()) / max(latencies.total(), 1) / 1e6,
         "p99_ms": percentile(latencies, 0.99) / 1e6,
         "refaults_per_s": sum(map(run.rate, _each(Snapshot.refaults, hot))),
         "cold_operations_per_s": sum(map(run.rate, _each(Snapshot.operations, cold))),
@@ -85,7 +86,7 @@ def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
         "disk_write_mb_per_s": disk_mb_per_s(6),
         "swap_in_mb_per_s": run.rate(_vmstat("pswpin")) / PAGES_PER_MB,
         "swap_out_mb_per_s": run.rate(_vmstat("pswpout")) / PAGES_PER_MB,
-        "psi_some_percent": run.rate(_word("/proc/pressure/memory", 4)) / 1e4,
+        "psi_some_percent": run.rate(_word("/proc/pressure/memory", 4)) / 1e4 / scenario.slower,
         "reclaim_us_per_request": per_request("reclaim_ns"),
         "cpu_us_per_request": per_request("busy_ns"),
         "oom_kills": _vmstat("oom_kill")(run.end),

@@ -55,7 +55,7 @@ def _real(name: str, tenants: list[Tenant], packages: str, preparation: str = ""
 
 def _worker(name: str, mb: int, pause_ms: int, hot: bool) -> Program:
     start = f"""
-        echo {mb} {pause_ms} >/run/{name}.in
+        echo {mb} $(({pause_ms} * SLOWER)) >/run/{name}.in
         tenant count -c $counters </run/{name}.out >/dev/null 2>&1 &
         until tenant report $counters | grep -q :; do sleep 0.05; done"""
     return Program(name, start, hot)
@@ -106,7 +106,7 @@ def postgres(dice: Dice) -> Scenario:
         {as_owner} "{control} stop"
     """
     # pgbench names its log after its process ID, and runs outside the parent.
-    mix = "-b select-only@19 -b simple-update@1 -M prepared -c 2 -n -T 600"
+    mix = "-b select-only@19 -b simple-update@1 -M prepared -c 2 -n -T 600000"
     start = f"""
         {as_owner} "{control} start" {QUIET}
         for file in $(find /mnt/data/base -size +2048k); do
@@ -120,12 +120,46 @@ def postgres(dice: Dice) -> Scenario:
     return replace(scenario, limits={"pods/memory.max": f"{2 * 320 - dice.size(320)}M"})
 
 
+def nginx(dice: Dice) -> Scenario:
+    """nginx and a looping tar, which reuse their files about equally often and do not fit."""
+    preparation = """
+        echo nobody:x:65534:65534::/:/bin/sh >etc/passwd; echo nogroup:x:65534: >etc/group
+        echo 'events {} http { access_log off; sendfile on; server { root /www; } }' >nginx.conf
+        mkdir -p www tree var/log/nginx var/lib/nginx
+        for i in $(seq 0 399); do head -c 262144 /bin/busybox >www/$i; done
+        for i in $(seq 25); do
+            mkdir tree/$i
+            dd if=/dev/zero bs=1M count=10 | chroot /mnt /usr/bin/split -b 16k - tree/$i/
+        done
+        ip link set lo up
+    """
+    web = f"""
+        cat /mnt/www/* >/dev/null
+        chroot /mnt /usr/sbin/nginx -c /nginx.conf {QUIET}
+        echo 0 >{CGROUPS}/cgroup.procs
+        tenant fetch -n 400 -p {dice.rate(35000)} -c $counters -S $seed"""
+    archive = f"""
+        while :; do chroot /mnt /bin/tar cf - tree; done 2>/dev/null |
+            chroot /mnt /usr/bin/pv -CqL $(({dice.rate(15000)} / SLOWER))k >/dev/null 2>&1 &"""
+    written = "awk '/^rchar/ { print int($2 / 4096) }' /proc/$(pidof pv)/io"
+    tenants: list[Tenant] = [
+        Program("pods/nginx", web, True, keeps=0.75),
+        Program("pods/tar", archive, report=written),
+    ]
+    scenario = _real("nginx", tenants, "nginx pv tar coreutils", preparation)
+    limits = {"pods/memory.max": "300M"}
+    return replace(
+        scenario, limits=limits, has_oracle=False, swap=False, warm_up_s=40, measure_s=20
+    )
+
+
 def fio(dice: Dice) -> Scenario:
     """fio reading mapped pages at random, beside two compilers."""
     mb = dice.size(280)
     job = f"--ioengine=mmap --rw=randread --filename=/dev/nullb0 --size={mb}M --invalidate=0"
-    job += f" --norandommap --randseed=$seed --thinktime={dice.rate(1000)} --thinktime_blocks=32"
-    job += " --thread --time_based --runtime=600 --output-format=json+"
+    job += f" --norandommap --randseed=$seed --thinktime_blocks=32"
+    job += f" --thinktime=$(({dice.rate(1000)} * SLOWER))"
+    job += " --thread --time_based --runtime=600000 --output-format=json+"
     start = f"""
         tenant fill -f /dev/nullb0 -s {mb}
         mkfifo /run/status

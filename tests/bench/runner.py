@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..harness import initramfs, kernels
 from ..harness.qemu import GuestError
@@ -13,7 +14,9 @@ from . import stage
 from .scenario import Program, Scenario, Tenant
 
 POLICIES = ["adaptive", "rfc", "alike"]
-CONTENDERS = ["stock", "oracle", *POLICIES, "psi-loop"]
+# "released" is the latest release's module, at its defaults.
+MODULES = [*POLICIES, "released"]
+CONTENDERS = ["stock", "oracle", *MODULES, "psi-loop"]
 STOPWATCH = "/sys/module/stopwatch/parameters"
 # Each tenant has this much of /dev/nullb0 to itself.
 DISK_MB = 32768
@@ -41,10 +44,11 @@ class Snapshot:
     """The guest's counters at one moment, file by file."""
 
     files: dict[str, str]
+    slower: int
 
     @property
     def seconds(self) -> float:
-        return float(self.files["/proc/uptime"].split()[0])
+        return float(self.files["/proc/uptime"].split()[0]) / self.slower
 
     def counters(self, path: str) -> dict[str, int]:
         return parse_counters(self.files[path])
@@ -62,7 +66,7 @@ class Snapshot:
     def latencies(self, tenant: str) -> dict[int, int]:
         """The number of requests for each latency in nanoseconds."""
         pairs = re.findall(r"(\d+):(\d+)", self.files[_counter_file(tenant)])
-        return {int(latency): int(count) for latency, count in pairs}
+        return {int(latency) // self.slower: int(count) for latency, count in pairs}
 
     def rows(self, tenant: str) -> list[Row]:
         rows = parse_table(self.files[TABLE]) if TABLE in self.files else []
@@ -104,7 +108,10 @@ def _start(tenant: Tenant, position: int, seed: int) -> str:
         enter = f"echo 0 >{tenant.name}/cgroup.procs; counters={counters} seed={seed}"
         return f"({enter}\n{tenant.command})"
     place = f"-f /dev/nullb0 -o {position * DISK_MB}"
-    return f"tenant {tenant.command} -g {tenant.name} -c {counters} -S {seed} {place}"
+    start = f"tenant {tenant.command} -g {tenant.name} -c {counters} -S {seed} {place}"
+    if tenant.read_before:
+        return f"tenant fill -s {tenant.read_before} -g {tenant.name} {place}; {start}"
+    return start
 
 
 def _report(tenants: list[Tenant]) -> str:
@@ -114,25 +121,39 @@ def _report(tenants: list[Tenant]) -> str:
     return "; ".join([f"tenant report {files}", *others])
 
 
+def _slow_down(scenario: Scenario) -> list[str]:
+    """A real program may never pause, so it gets that much less of the CPU."""
+    programs = [tenant for tenant in scenario.tenants if isinstance(tenant, Program)]
+    quota = f"{max(10**6 // scenario.slower, 1000)} 1000000"
+    return [
+        *_write("../cgroup.subtree_control", "+cpu", _with_ancestors(programs)),
+        *_write("cpu.max", quota, (program.name for program in programs)),
+        """sleep() { command sleep $(awk "BEGIN { print $1 * $SLOWER }"); }""",
+    ]
+
+
 def _set_up(case: Case) -> list[str]:
     scenario = case.scenario
-    lines = [] if scenario.swap else ["swapoff /dev/zram0"]
+    lines = [f"export SLOWER={scenario.slower}", "epoch=$(cut -d. -f1 /proc/uptime)"]
+    lines += [] if scenario.swap else ["swapoff /dev/zram0"]
     # The preparation may have made some.
     mkdir = "mkdir -p" if scenario.preparation else "mkdir"
     for cgroup in _with_ancestors(scenario.tenants):
         lines += [f"{mkdir} {cgroup}", f"echo +memory >{cgroup}/../cgroup.subtree_control"]
     lines += [f"echo {value} >{file}" for file, value in scenario.limits.items()]
+    lines += _slow_down(scenario) if scenario.slower > 1 else []
 
     if case.contender == "oracle":
         first = [t for t in scenario.tenants if (t.was_hot if scenario.swaps_roles else t.hot)]
         lines += _write("memory.min", "max", _with_ancestors(first))
+        lines += [f"echo {t.reserve} >{t.name}/memory.min" for t in first if t.reserve != "max"]
     if case.contender == "psi-loop":
         names = [tenant.name for tenant in scenario.tenants]
         lines += [f"psi-loop ./{names[0].rpartition('/')[0]} {' '.join(names)}"]
 
     for i, tenant in enumerate(scenario.tenants):
         lines += [_start(tenant, i, case.seed * 100 + i)]
-        if scenario.swaps_roles and tenant.hot:
+        if tenant.late or scenario.swaps_roles and tenant.hot:
             lines += _write("cgroup.freeze", 1, [tenant.name])
     if scenario.background:
         lines += [f"({scenario.background}) >/dev/null 2>&1 &", "background=$!"]
@@ -153,7 +174,7 @@ def script(case: Case) -> str:
     scenario = case.scenario
     names = [tenant.name for tenant in scenario.tenants]
     light = ["/proc/uptime", *(f"{CGROUPS}/{name}/memory.current" for name in names)]
-    light += [TABLE] if case.contender in POLICIES and scenario.with_table else []
+    light += [TABLE] if case.contender in MODULES and scenario.with_table else []
     full = [*light, "/proc/vmstat", "/proc/zoneinfo", "/proc/pressure/memory"]
     full += [*disks(scenario), f"{STOPWATCH}/reclaim_ns", f"{STOPWATCH}/busy_ns"]
     full += [f"{CGROUPS}/{name}/memory.stat" for name in names]
@@ -167,7 +188,9 @@ def script(case: Case) -> str:
 
     lines = [f"cd {CGROUPS}", *_set_up(case), snapshot(light), *seconds(scenario.warm_up_s)]
     lines += _swap_roles(case) if scenario.swaps_roles else []
-    lines += [snapshot(full), *seconds(scenario.measure_s), snapshot(full)]
+    lines += [snapshot(full)]
+    lines += _write("cgroup.freeze", 0, (t.name for t in scenario.tenants if t.late))
+    lines += [*seconds(scenario.measure_s), snapshot(full)]
     lines += ["kill $background"] if scenario.background else []
     # A tenant that died of anything but the OOM killer, which is counted, spoils the run.
     lines += [
@@ -180,8 +203,16 @@ def parse(case: Case, output: str) -> Recording:
     snapshots = []
     for text in output.split("#snapshot")[1:]:
         parts = re.split(r"^==> (.*) <==\n", text, flags=re.MULTILINE)
-        snapshots.append(Snapshot(dict(zip(parts[1::2], map(str.strip, parts[2::2]), strict=True))))
+        files = dict(zip(parts[1::2], map(str.strip, parts[2::2]), strict=True))
+        snapshots.append(Snapshot(files, case.scenario.slower))
     return Recording(snapshots, snapshots[case.scenario.warm_up_s], snapshots[-1])
+
+
+def _module(case: Case) -> Path:
+    kernel = kernels.get(case.kernel)
+    if case.contender == "released":
+        return kernels.released_module(kernel)
+    return kernels.module(kernel, testing=case.contender == "alike")
 
 
 def run(case: Case, on_progress: Callable[[float], None]) -> str:
@@ -190,10 +221,9 @@ def run(case: Case, on_progress: Callable[[float], None]) -> str:
     with stage.resume(case.kernel, case.scenario) as guest, ThreadPoolExecutor(1) as pool:
         system = System(guest)
         system.use_lru(case.lru)
-        if case.contender in POLICIES:
-            module = kernels.module(kernels.get(case.kernel), testing=case.contender == "alike")
-            guest.put("/memcg_heat.ko", module)
-            system.load(f"policy={case.contender}")
+        if case.contender in MODULES:
+            guest.put("/memcg_heat.ko", _module(case))
+            system.load(f"policy={case.contender}" if case.contender in POLICIES else "")
             guest.run("rm /memcg_heat.ko")
         if case.contender == "psi-loop":
             guest.put("/usr/local/bin/psi-loop", initramfs.program("psi-loop"))

@@ -12,13 +12,21 @@ class Tenant:
     `command` is a verb of tests/programs/tenant.c with its options. The runner adds the
     cgroup, the counters, the seed and a stretch of the disk. The oracle protects a tenant
     while it is hot. One that `was_hot` is frozen when the measured time begins, and if a
-    scenario has any such, its hot tenants are frozen until then.
+    scenario has any such, its hot tenants are frozen until then. One that is
+    `late` is frozen until then in any case.
     """
 
     name: str
     command: str
     hot: bool = False
     was_hot: bool = False
+    late: bool = False
+    # MB of its data that it has read once more, before it starts
+    read_before: int = 0
+    # The oracle's memory.min, where the hot do not fit whole
+    reserve: str = "max"
+    # The share of its memory on stock that it has to keep, whether or not it is hot
+    keeps: float = 0
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,11 @@ class Scenario:
     preparation: str = ""
     # False where reading the table of cgroups each second would be much of the load
     with_table: bool = True
+    disk_us: int = 200
+    # The share of the time in which the hot tenants work
+    awake: float = 1
+    # Multiplies every time, and divides every rate. Figures are scaled back.
+    slower: int = 1
 
     @property
     def swaps_roles(self) -> bool:

@@ -4,7 +4,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from .programs import fio, node_alike, node_uneven, postgres
+from .programs import fio, nginx, node_alike, node_uneven, postgres
 from .scenario import Dice, Scenario, Tenant
 
 BASELINES = ["backup", "rescan", "idle", "equal", "capped"]
@@ -105,6 +105,48 @@ def heaps(dice: Dice) -> Scenario:
     return Scenario("heaps", [*lazy, *dice.services(4, 80, "-a anon"), dice.stream(20)])
 
 
+def periodic(dice: Dice) -> Scenario:
+    """Services that work for the same 2 s of every 20, beside a stream."""
+    tenants = [*dice.services(3, 110, "-w $((epoch - 8 * SLOWER))"), dice.stream(20)]
+    return Scenario("periodic", tenants, warm_up_s=40, measure_s=60, awake=0.1)
+
+
+def large(dice: Dice) -> Scenario:
+    """A large service on a slow disk, whose cache is complete when a backup begins."""
+    mb = min(dice.size(900), 900)
+    service = Tenant("service", f"serve -s {mb} -p {dice.rate(8000)}", True, read_before=mb)
+    tenants = [service, dice.stream(20)]
+    return Scenario(
+        "large", tenants, swap=False, memory_mb=1434, disk_us=8000, warm_up_s=30, measure_s=10
+    )
+
+
+def large_job(dice: Dice) -> Scenario:
+    """The same, after a job has briefly needed nearly all that the backup holds."""
+    job = "sleep 30; mkdir job; tenant fill -g job -a anon -s 330; sleep 100"
+    return replace(large(dice), name="large_job", background=job, warm_up_s=40)
+
+
+def skewed(dice: Dice) -> Scenario:
+    """Services whose data does not fit, though the popular part does, beside a stream."""
+    services = [replace(t, reserve="135M") for t in dice.services(3, 200, "-z 6")]
+    return Scenario("skewed", [*services, dice.stream(60)], warm_up_s=14)
+
+
+def sudden(dice: Dice) -> Scenario:
+    """Services that have never lost a page, from the moment that a backup begins."""
+    tenants = [*dice.services(4, 90), replace(dice.stream(100), late=True)]
+    return Scenario("sudden", tenants, warm_up_s=2)
+
+
+def loop(dice: Dice) -> Scenario:
+    """A mapped file that is read in order once a second, beside a larger random reader."""
+    mb = dice.size(80)
+    reader = Tenant("reader", f"serve -s {dice.size(200)} -p {dice.rate(8000)}", True)
+    tenants = [reader, Tenant("loop", f"stream -a mmap -s {mb} -r {mb}", keeps=0.9)]
+    return Scenario("loop", tenants, has_oracle=False, memory_mb=256)
+
+
 ALL: dict[str, Callable[[Dice], Scenario]] = {
     make.__name__: make
     for make in (
@@ -121,6 +163,13 @@ ALL: dict[str, Callable[[Dice], Scenario]] = {
         numa,
         slab,
         heaps,
+        periodic,
+        large,
+        large_job,
+        skewed,
+        sudden,
+        loop,
+        nginx,
         node_alike,
         node_uneven,
         postgres,
@@ -129,5 +178,15 @@ ALL: dict[str, Callable[[Dice], Scenario]] = {
 }
 
 
+SLOWED = [*(f"{name}@100" for name in BASELINES), "backup@1000", "idle@1000"]
+MAX_SLOWER = 1000
+
+
 def get(name: str, seed: int) -> Scenario:
-    return ALL[name](Dice(name, seed))
+    """NAME@N is NAME, N times slower."""
+    base, at, factor = name.partition("@")
+    if base not in ALL:
+        raise ValueError(f"no scenario is called {base!r}; there are {', '.join(ALL)}")
+    if at and not (factor.isdecimal() and 1 <= int(factor) <= MAX_SLOWER):
+        raise ValueError(f"in {name!r}, N has to be a whole number from 1 to {MAX_SLOWER}")
+    return replace(ALL[base](Dice(base, seed)), name=name, slower=int(factor or 1))

@@ -17,12 +17,13 @@ _packages = functools.cache(unpacked_with_dependencies)
 
 
 def _machine(kernel: str, scenario: Scenario) -> Machine:
+    latency_ns = 1000 * scenario.disk_us * scenario.slower
     return Machine(
         kernel,
         scenario.memory_mb,
         nodes=scenario.nodes,
         icount=True,
-        arguments=ARGUMENTS,
+        arguments=f"{ARGUMENTS} null_blk.completion_nsec={latency_ns}",
         files={"/stopwatch.ko": kernels.helper_module(kernels.get(kernel), "stopwatch")},
         with_module=False,
         disk_tree=_packages(scenario.packages) if scenario.packages else None,

@@ -31,6 +31,8 @@ SUITES = {"7.x": "trixie-backports"}
 NAMES = [*PACKAGED, "debug"]
 # These hand the pages of a removed cgroup to its parent.
 REPARENTING = ["7.x"]
+# The commit of the latest release
+RELEASED = "4ea7aa1"
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,17 @@ def module(kernel: Kernel, testing: bool = False) -> Path:
     with locked(BUILD / "make"):
         host("make", f"-j{os.cpu_count()}", "module", *arguments, cwd=PROJECT)
     return BUILD / f"{kernel.release}{'-testing' if testing else ''}/ready/memcg_heat.ko"
+
+
+def released_module(kernel: Kernel) -> Path:
+    """The latest release's memcg_heat.ko, from the repository's history."""
+    tree = CACHE / f"released_{RELEASED}_{kernel.release}"
+    with made_once(tree) as missing:
+        if missing:
+            host("git", "archive", "-o", tree / "source.tar", RELEASED, cwd=PROJECT)
+            host("tar", "-xf", "source.tar", cwd=tree)
+            host("make", *kernel.make_arguments, cwd=tree)
+    return tree / "memcg_heat.ko"
 
 
 @functools.cache

@@ -7,7 +7,11 @@
  *                  among those, delete the file and exit
  *   tenant hold    fill, then stay idle in the background
  *   tenant serve   fill, then answer requests in the background: -n random pages among
- *                  the last -h MB, and a pause of -p microseconds
+ *                  the last -h MB, and a pause of -p microseconds. With -z, a share x of
+ *                  the pages gets x^(1/z) of the touches. With -w, it works for only the
+ *                  last 2 s of every 20, counted from that second of uptime.
+ *   tenant fetch   ask the web server on this host for one of the files /0 to /(-n - 1),
+ *                  every -p microseconds, in the background
  *   tenant stream  go round and round in the background, at -r MB a second
  *   tenant count   count another program's requests: a line of input for each,
  *                  whose third number is the latency in microseconds
@@ -16,12 +20,13 @@
  * The memory is -s MB, at an offset of -o MB in the file -f. Access (-a) is by read, mmap
  * or write, or to anon memory, or is a lookup that leaves a dentry in place of a page.
  * -g names a cgroup to join, -N a NUMA node to bind to, and -S a seed. A tenant in the
- * background keeps counters in the file -c.
+ * background keeps counters in the file -c. $SLOWER multiplies each pause, and divides each rate.
  */
 #define _GNU_SOURCE
 #include <err.h>
 #include <fcntl.h>
 #include <linux/mempolicy.h>
+#include <netinet/in.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -38,6 +43,8 @@
 #define PAGES_PER_MB	256L
 #define CHUNK_PAGES	32L
 #define NS_PER_S	1000000000L
+#define WORK_S		2
+#define PERIOD_S	20
 /* Latency buckets: the power of two, and the three bits that follow it */
 #define NR_BUCKETS	(64 * 8)
 
@@ -48,6 +55,7 @@ struct counters {
 
 static const char *access_by = "read", *cgroup = ".", *counter_path;
 static long pages, hot_pages, offset, touches = 32, pause_us = 4000, rate_mb;
+static long slower, skew, epoch_s = -1;
 static bool writing;
 static char *memory;
 static int fd = -1, null;
@@ -58,6 +66,11 @@ static long now_ns(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static void sleep_ns(long ns)
+{
+	nanosleep(&(struct timespec){ ns / NS_PER_S, ns % NS_PER_S }, NULL);
 }
 
 static void control(const char *name, long value)
@@ -189,16 +202,65 @@ static void count_request(struct counters *counters, long latency_ns)
 	counters->operations++;
 }
 
+static long pick_page(void)
+{
+	double rank = 1, draw;
+
+	if (!skew)
+		return pages - 1 - lrand48() % hot_pages;
+
+	draw = drand48();
+	for (long i = 0; i < skew; i++)
+		rank *= draw;
+	/* A prime scatters the popular pages, which readahead would take for a run. */
+	return (long)(rank * pages) * 1000003 % pages;
+}
+
+static void await_work(void)
+{
+	long second = slower * NS_PER_S;
+	long early = (PERIOD_S - WORK_S) * second -
+		     (now_ns() - epoch_s * NS_PER_S) % (PERIOD_S * second);
+
+	if (early > 0)
+		sleep_ns(early);
+}
+
 static void serve(struct counters *counters)
 {
 	for (;;) {
-		long start = now_ns();
+		long start;
 
+		if (epoch_s >= 0)
+			await_work();
+		start = now_ns();
 		for (long i = 0; i < touches; i++)
-			touch(pages - 1 - lrand48() % hot_pages, 1, 64);
+			touch(pick_page(), 1, 64);
 
 		count_request(counters, now_ns() - start);
-		usleep(pause_us);
+		sleep_ns(pause_us * 1000 * slower);
+	}
+}
+
+static void fetch(struct counters *counters)
+{
+	struct sockaddr_in server = { AF_INET, htons(80), { htonl(INADDR_LOOPBACK) } };
+
+	for (;;) {
+		long start = now_ns();
+		int peer = socket(AF_INET, SOCK_STREAM, 0);
+		char status[13] = "";
+
+		if (peer < 0 || connect(peer, (struct sockaddr *)&server, sizeof(server)) ||
+		    dprintf(peer, "GET /%ld HTTP/1.0\r\n\r\n", lrand48() % touches) < 0 ||
+		    recv(peer, status, 12, MSG_WAITALL) < 0 || strcmp(status, "HTTP/1.1 200"))
+			err(1, "the web server said '%s'", status);
+		while (recv(peer, NULL, 1 << 20, MSG_TRUNC) > 0)
+			;
+		close(peer);
+
+		count_request(counters, now_ns() - start);
+		sleep_ns(pause_us * 1000 * slower);
 	}
 }
 
@@ -215,12 +277,12 @@ static void stream(struct counters *counters)
 		if (!rate_mb)
 			continue;
 
-		due += CHUNK_PAGES * NS_PER_S / (rate_mb * PAGES_PER_MB);
+		due += CHUNK_PAGES * NS_PER_S * slower / (rate_mb * PAGES_PER_MB);
 		ahead = due - now_ns();
 		if (ahead > 0)
-			usleep(ahead / 1000);
-		else if (ahead < -NS_PER_S / 10)
-			due -= ahead + NS_PER_S / 10;
+			sleep_ns(ahead);
+		else if (ahead < -NS_PER_S / 10 * slower)
+			due -= ahead + NS_PER_S / 10 * slower;
 	}
 }
 
@@ -246,8 +308,9 @@ int main(int argc, char **argv)
 	struct counters *counters;
 	int option;
 
+	slower = atol(getenv("SLOWER") ?: "1");
 	optind = 2;
-	while ((option = getopt(argc, argv, "a:c:f:g:h:n:N:o:p:r:s:S:")) != -1) {
+	while ((option = getopt(argc, argv, "a:c:f:g:h:n:N:o:p:r:s:S:w:z:")) != -1) {
 		long number = optarg ? atol(optarg) : 0;
 
 		switch (option) {
@@ -288,6 +351,12 @@ int main(int argc, char **argv)
 		case 'S':
 			srand48(number);
 			break;
+		case 'w':
+			epoch_s = number;
+			break;
+		case 'z':
+			skew = number;
+			break;
 		default:
 			return 2;
 		}
@@ -308,6 +377,11 @@ int main(int argc, char **argv)
 		while (scanf("%*d %*d %ld%*[^\n]", &latency_us) == 1)
 			count_request(counters, latency_us * 1000);
 		return 0;
+	}
+
+	if (!strcmp(verb, "fetch")) {
+		detach();
+		fetch(counters);
 	}
 
 	if (pages <= 0 || hot_pages > pages)
