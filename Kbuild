@@ -3,11 +3,11 @@
 
 obj-m := memcg_heat.o
 
-memcg_heat-y := $(addprefix module/, main.o table.o heat.o walk.o pass.o tree.o roster.o \
-		  slab.o watch.o policy_adaptive.o policy_rfc.o override.o guard.o state.o tunables.o \
-		  stats.o sysfs.o debugfs.o)
-memcg_heat-y += $(addprefix livepatch/, patch.o verify.o wrappers.o context.o original.o \
-		  reclaim.o visit.o pages.o memcg_lru.o tour.o events.o)
+memcg_heat-y := $(addprefix module/, main.o sysfs.o debugfs.o state.o tunables.o sweep.o \
+		  override.o walk.o slab.o survey.o watch.o heat.o table.o settings.o \
+		  policy_adaptive.o policy_rfc.o guard.o stats.o)
+memcg_heat-y += $(addprefix livepatch/, patch.o verify.o wrappers.o original.o steer.o visit.o \
+		  pages.o context.o memcg_lru.o events.o scan.o reclaim.o memcgs.o)
 
 ccflags-y := -I$(src) -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 

@@ -8,6 +8,7 @@
 #include <linux/memory-tiers.h>
 #include <linux/mm.h>
 #include <linux/swap.h>
+#include <linux/vmpressure.h>
 #include <linux/workqueue.h>
 
 #include "target.h"
@@ -35,11 +36,6 @@ extern struct klp_patch *klp_transition_patch;
 #define compat_memcg_lru_walk shrink_node
 #endif
 
-/* Needed where it holds the tree walk, and where MGLRU goes around that. */
-#if !defined(HAVE_shrink_node_memcgs) || defined(HAVE_shrink_one)
-#define WRAP_shrink_node
-#endif
-
 /* The shared queue whose work may run on any CPU. Under its old name it logs a warning. */
 #ifdef HAVE___WQ_DEPRECATED
 #define compat_unbound_wq system_dfl_wq
@@ -58,25 +54,50 @@ static inline bool compat_wants_full_walk(const struct scan_control *sc)
 }
 
 /* Pages that shrinkers freed and that vmscan has yet to add to sc->nr_reclaimed */
-static inline unsigned long compat_pending_slab(void)
+static inline unsigned long *compat_pending_slab(void)
 {
-	if (!current->reclaim_state)
-		return 0;
 #ifdef HAVE_reclaim_state_reclaimed_slab
-	return current->reclaim_state->reclaimed_slab;
+	return &current->reclaim_state->reclaimed_slab;
 #else
-	return current->reclaim_state->reclaimed;
+	return &current->reclaim_state->reclaimed;
 #endif
 }
 
 /* The kernel's helper for this has left the public headers. Only cgroup v1 has a setting. */
-static inline bool compat_is_swappy(struct mem_cgroup *memcg)
+static inline int compat_swappiness(struct mem_cgroup *memcg)
 {
 #ifdef HAVE_mem_cgroup_swappiness
 	if (memcg->css.parent && !cgroup_subsys_on_dfl(memory_cgrp_subsys))
 		return READ_ONCE(memcg->swappiness);
 #endif
 	return READ_ONCE(vm_swappiness);
+}
+
+/* Its runs in a row that freed nothing: an int in some kernels, and an atomic_t in others */
+static inline int compat_kswapd_failures(struct pglist_data *pgdat)
+{
+	static_assert(sizeof(pgdat->kswapd_failures) == sizeof(int));
+	return READ_ONCE(*(int *)&pgdat->kswapd_failures);
+}
+
+typedef void vmpressure_fn(gfp_t, struct mem_cgroup *, bool, unsigned long, unsigned long);
+typedef void vmpressure_order_fn(gfp_t, int, struct mem_cgroup *, bool, unsigned long,
+				 unsigned long);
+
+/* Tells cgroup v1's listeners of a round without the tree walk, which would have told them. */
+static inline void compat_report_pressure(const struct scan_control *sc, unsigned long pages)
+{
+	vmpressure_fn *plain = _Generic(&vmpressure, vmpressure_fn *: vmpressure,
+					vmpressure_order_fn *: NULL);
+	vmpressure_order_fn *with_order = _Generic(&vmpressure, vmpressure_fn *: NULL,
+						   vmpressure_order_fn *: vmpressure);
+
+	if (cgroup_subsys_on_dfl(memory_cgrp_subsys))
+		return;
+	if (plain)
+		plain(sc->gfp_mask, sc->target_mem_cgroup, true, pages, pages);
+	else
+		with_order(sc->gfp_mask, sc->order, sc->target_mem_cgroup, true, pages, pages);
 }
 
 /* Whether there is a slower node for the memcg's pages. Newer kernels heed its cpuset in that. */
@@ -117,16 +138,6 @@ static inline unsigned long compat_first_argument(struct ftrace_regs *regs)
 #else
 	return regs->regs.di;
 #endif
-}
-
-/* Tells a page fault that may read around its page from other faults. Outside one it is 0. */
-static inline unsigned long compat_random_fault(void)
-{
-#ifdef CONFIG_LRU_GEN
-	if (current->in_lru_fault)
-		return (unsigned long)current + current->maj_flt + current->min_flt;
-#endif
-	return 0;
 }
 
 static inline bool compat_has_memcg_lru(void)
@@ -178,6 +189,37 @@ static inline unsigned long compat_lru_pages(struct lruvec *lruvec, bool file)
 			 mem_cgroup_get_zone_lru_size(lruvec, inactive + LRU_ACTIVE, zone);
 	}
 	return max(pages, 0L);
+}
+
+/* On the classic LRU */
+static inline unsigned long compat_inactive_file(struct lruvec *lruvec)
+{
+	unsigned long pages = 0;
+	int zone;
+
+	for (zone = 0; zone < MAX_NR_ZONES; zone++)
+		pages += mem_cgroup_get_zone_lru_size(lruvec, LRU_INACTIVE_FILE, zone);
+	return pages;
+}
+
+/* Scans one memcg by the function that the kernel's own walk would use. */
+static inline void compat_shrink(struct lruvec *lruvec, struct scan_control *sc, bool memcg_lru)
+{
+#ifdef HAVE_shrink_one
+	if (memcg_lru) {
+		shrink_one(lruvec, sc);
+		return;
+	}
+#endif
+	shrink_lruvec(lruvec, sc);
+}
+
+/* The first MGLRU's kswapd ages every memcg, unless a scan has told it that it need not. */
+static inline void compat_keep_aging_hint(struct scan_control *sc, const struct scan_control *copy)
+{
+#ifdef HAVE_try_to_inc_max_seq
+	sc->memcgs_need_aging = copy->memcgs_need_aging;
+#endif
 }
 
 static inline bool compat_memcg_lru_is_done(struct lruvec *lruvec, struct scan_control *sc)

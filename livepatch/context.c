@@ -80,7 +80,7 @@ bool heat_contexts_walking(void)
 
 		spin_lock(&bucket->lock);
 		hlist_for_each_entry(context, &bucket->contexts, link)
-			walking |= READ_ONCE(context->counted);
+			walking |= READ_ONCE(context->started);
 		spin_unlock(&bucket->lock);
 	}
 	return walking;

@@ -2,7 +2,8 @@
 #ifndef MEMCG_HEAT_CONTEXT_H
 #define MEMCG_HEAT_CONTEXT_H
 
-#include "module/walk.h"
+#include <linux/list.h>
+
 #include "reclaim.h"
 
 /**
@@ -10,22 +11,24 @@
  * @link: in the hash of open contexts
  * @task: its owner, the only one to touch the members below
  * @request: what the kernel asked for
- * @walk: the order of victims; walk.request is set while it is in use
- * @counted: a walk has begun, in the order of heat or not; other tasks may read this
- * @started: the kernel has begun to go through its memcg LRU
+ * @tree: the module's state for that, or NULL if there was no memory for it
+ * @started: the walk by heat has had its turn; other tasks may read this
+ * @done: it has left nothing for the kernel's own walk to do
+ * @steering: it is under way
+ * @in_visit: one of its visits is
  * @flushed: the tree's statistics have been refreshed
- * @nested: depth of calls during which mem_cgroup_iter() is someone else's business
- * @slab: pages that shrinkers have freed, or that kswapd was told to expect of them
+ * @slab: pages that shrinkers have freed
  */
 struct heat_context {
 	struct hlist_node link;
 	struct task_struct *task;
 	struct reclaim_request request;
-	struct heat_walk walk;
-	bool counted;
+	struct heat_tree *tree;
 	bool started;
+	bool done;
+	bool steering;
+	bool in_visit;
 	bool flushed;
-	int nested;
 	unsigned long slab;
 };
 
@@ -34,12 +37,5 @@ void heat_context_add(struct heat_context *context);
 void heat_context_remove(struct heat_context *context);
 struct heat_context *heat_context_find(void);
 bool heat_contexts_walking(void);
-
-/* The walk's order to visit @memcg, if that is its present victim */
-static inline const struct heat_turn *heat_context_turn(struct heat_context *context,
-							struct mem_cgroup *memcg)
-{
-	return context && context->walk.turn.memcg == memcg ? &context->walk.turn : NULL;
-}
 
 #endif

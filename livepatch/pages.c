@@ -11,20 +11,29 @@
 #include <trace/events/filemap.h>
 #include <trace/events/vmscan.h>
 
-#include "module/heat.h"
-#include "module/tunables.h"
+#include "module/settings.h"
+#include "module/stats.h"
+#include "module/table.h"
 #include "module/watch.h"
 #include "compat.h"
 #include "pages.h"
-#include "patch.h"
+#include "reclaim.h"
 
 #define REVIEW_INTERVAL	(3 * HZ)
+/* The most pages that are watched in one visit */
+#define MAX_WATCHED	256
 
-/* Only the work item writes this, or init and exit while that cannot run. */
-static bool attached;
+static bool (*patch_is_applied)(void);
 
 static void review_work_fn(struct work_struct *work);
 static DECLARE_DEFERRABLE_WORK(review_work, review_work_fn);
+
+/* Only @evicting follows @evictions, so that cannot be followed once its frame is gone. */
+static DEFINE_PER_CPU(struct task_struct *, evicting);
+static DEFINE_PER_CPU(struct heat_evictions *, evictions);
+
+/* The position behind the folio that last entered the page cache */
+static DEFINE_PER_CPU(u64, next_in_order);
 
 /*
  * Where zram bypasses the swap cache, its folio refaults before it knows its entry. A task
@@ -32,49 +41,137 @@ static DECLARE_DEFERRABLE_WORK(review_work, review_work_fn);
  */
 static DEFINE_PER_CPU(unsigned long, swapping_in);
 
-static unsigned long file_position(struct folio *folio)
+/* They are followed until the task moves, or another one begins a visit on this CPU. */
+void heat_evictions_begin(struct heat_evictions *own, struct mem_cgroup *memcg,
+			  struct heat_lruvec *vec, bool watch)
 {
-	return (unsigned long)folio->mapping * GOLDEN_RATIO_64 + folio->index;
+	*own = (struct heat_evictions) {
+		.memcg = memcg,
+		.vec = vec,
+		.to_watch = watch && vec && heat_policy()->watch ? MAX_WATCHED : 0,
+		.cpu = get_cpu(),
+	};
+	__this_cpu_write(evictions, own);
+	WRITE_ONCE(*this_cpu_ptr(&evicting), current);
+	put_cpu();
+}
+
+void heat_evictions_end(struct heat_evictions *own)
+{
+	cmpxchg(per_cpu_ptr(&evicting, own->cpu), current, NULL);
+}
+
+static __always_inline struct heat_evictions *own_evictions(void)
+{
+	struct heat_evictions *own;
+
+	preempt_disable();
+	own = this_cpu_read(evicting) == current ? this_cpu_read(evictions) : NULL;
+	preempt_enable();
+	return own;
+}
+
+/* By number and not by address, as the inode may be evicted along with its pages. */
+static u64 file_position(struct folio *folio)
+{
+	struct inode *inode = folio->mapping->host;
+	u64 file = (u64)inode->i_generation << 32 ^ inode->i_ino ^ (unsigned long)inode->i_sb;
+
+	return (file * GOLDEN_RATIO_64 | BIT_ULL(63)) + folio->index;
 }
 
 /* While a folio is in the swap cache, its private word is its swap entry. */
-static unsigned long swap_position(struct folio *folio)
+static u64 swap_position(struct folio *folio)
 {
 	return (unsigned long)folio->private;
 }
 
+/* A program misses its own text at once, which must not vouch for a heap that went unscanned. */
+static bool cache_is_typical(const struct heat_evictions *own)
+{
+	struct reclaim_supply supply = {
+		.cache = reclaim_cache_pages(own->memcg, own->vec->nid),
+		.anon = reclaim_anon_pages(own->memcg, own->vec->nid),
+	};
+
+	return !reclaim_mostly_anon(&supply) || mem_cgroup_get_nr_swap_pages(own->memcg) <= 0;
+}
+
+static __always_inline void watch(struct heat_evictions *own, u64 position, unsigned long pages)
+{
+	if (own->to_watch && heat_watch_is_sampled(own->vec, position, pages)) {
+		heat_watch_evicted(own->vec, position);
+		own->to_watch--;
+	}
+}
+
+/* Runs for every page that leaves the page cache, under its locks. */
 static void on_delete(void *data, struct folio *folio)
 {
-	if (current->reclaim_state)
-		heat_watch_evicted(file_position(folio));
+	struct heat_evictions *own = own_evictions();
+
+	if (!own)
+		return;
+
+	if (!own->cache && own->to_watch)
+		own->watch_cache = cache_is_typical(own);
+	own->cache += folio_nr_pages(folio);
+	if (own->watch_cache)
+		watch(own, file_position(folio), folio_nr_pages(folio));
+}
+
+static void on_add(void *data, struct folio *folio)
+{
+	u64 position = file_position(folio);
+	unsigned long pages = folio_nr_pages(folio);
+	u32 cost = HEAT_COST_SEQUENTIAL;
+
+	if (position != this_cpu_read(next_in_order))
+		cost += (HEAT_COST_RANDOM - HEAT_COST_SEQUENTIAL) >> folio_order(folio);
+	this_cpu_write(next_in_order, position + pages);
+	heat_watch_back(position, pages, cost);
 }
 
 static void on_write(void *data, struct folio *folio)
 {
-	if (folio_test_swapcache(folio))
-		heat_watch_evicted(swap_position(folio));
+	struct heat_evictions *own = own_evictions();
+
+	if (!folio_test_swapcache(folio))
+		return;
+
+	/* The last page with this entry may have been freed without coming back. */
+	heat_watch_back(swap_position(folio), folio_nr_pages(folio), 0);
+	if (own)
+		watch(own, swap_position(folio), folio_nr_pages(folio));
 }
 
 static void on_refault(struct folio *folio)
 {
-	unsigned long position;
-
-	if (!folio_test_swapbacked(folio))
-		position = file_position(folio);
-	else if (folio_test_swapcache(folio))
-		position = swap_position(folio);
-	else
-		position = this_cpu_read(swapping_in);
+	unsigned long pages = folio_nr_pages(folio);
+	struct mem_cgroup *memcg;
+	struct heat_lruvec *vec;
+	u64 position;
 
 	/* Where a removed cgroup's pages go to its parent, a folio does not pin its memcg. */
 	rcu_read_lock();
-	heat_note_refault(folio, position, compat_random_fault());
+	memcg = folio_memcg(folio);
+	vec = memcg ? heat_table_find(memcg, folio_nid(folio)) : NULL;
+	if (vec)
+		atomic_long_add(pages, &vec->refaulted);
 	rcu_read_unlock();
+	heat_stat_add(HEAT_STAT_REFAULTED, pages);
+
+	if (!folio_test_swapbacked(folio))
+		return;
+
+	position = folio_test_swapcache(folio) ? swap_position(folio) : this_cpu_read(swapping_in);
+	if (position)
+		heat_watch_back(position, pages, HEAT_COST_RANDOM);
 }
 
 static bool pages_matter(void)
 {
-	return heat_mode() != HEAT_MODE_OFF && heat_patch_is_applied();
+	return heat_mode() != HEAT_MODE_OFF && patch_is_applied();
 }
 
 static void on_call(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
@@ -95,19 +192,25 @@ static int probes_attach(void)
 	if (err)
 		return err;
 
-	err = register_trace_mm_vmscan_write_folio(on_write, NULL);
+	err = register_trace_mm_filemap_add_to_page_cache(on_add, NULL);
 	if (err)
 		goto err_delete;
+
+	err = register_trace_mm_vmscan_write_folio(on_write, NULL);
+	if (err)
+		goto err_add;
 
 	err = register_ftrace_function(&call_ops);
 	if (err)
 		goto err_write;
 
-	WRITE_ONCE(attached, true);
+	WRITE_ONCE(heat_watching, true);
 	return 0;
 
 err_write:
 	unregister_trace_mm_vmscan_write_folio(on_write, NULL);
+err_add:
+	unregister_trace_mm_filemap_add_to_page_cache(on_add, NULL);
 err_delete:
 	unregister_trace_mm_filemap_delete_from_page_cache(on_delete, NULL);
 	tracepoint_synchronize_unregister();
@@ -117,12 +220,13 @@ err_delete:
 /* Waits for grace periods, which can take seconds while reclaim is busy. */
 static void probes_detach(void)
 {
-	if (!attached)
+	if (!heat_watching)
 		return;
 
-	WRITE_ONCE(attached, false);
+	WRITE_ONCE(heat_watching, false);
 	unregister_ftrace_function(&call_ops);
 	unregister_trace_mm_vmscan_write_folio(on_write, NULL);
+	unregister_trace_mm_filemap_add_to_page_cache(on_add, NULL);
 	unregister_trace_mm_filemap_delete_from_page_cache(on_delete, NULL);
 	tracepoint_synchronize_unregister();
 }
@@ -135,15 +239,10 @@ static void review_work_fn(struct work_struct *work)
 
 	if (!matter && !mattered)
 		probes_detach();
-	else if (matter && !attached && probes_attach())
+	else if (matter && !heat_watching && probes_attach())
 		pr_warn_once("cannot follow refaults; reclaim is stock until a retry succeeds\n");
 	mattered = matter;
 	queue_delayed_work(compat_unbound_wq, &review_work, REVIEW_INTERVAL);
-}
-
-bool heat_pages_are_followed(void)
-{
-	return READ_ONCE(attached);
 }
 
 /* Must not be called once heat_pages_exit() has begun. */
@@ -158,7 +257,7 @@ void heat_pages_await_review(void)
 	flush_work(&review_work.work);
 }
 
-int heat_pages_init(void)
+int heat_pages_init(bool (*is_applied)(void))
 {
 	int err = ftrace_set_filter_ip(&call_ops, (unsigned long)workingset_refault, 0, 0);
 
@@ -166,6 +265,7 @@ int heat_pages_init(void)
 	err = err ?: ftrace_set_filter_ip(&call_ops, (unsigned long)get_shadow_from_swap_cache,
 					  0, 0);
 #endif
+	patch_is_applied = is_applied;
 	if (!err && heat_mode() != HEAT_MODE_OFF)
 		err = probes_attach();
 	if (err) {

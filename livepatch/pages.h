@@ -4,10 +4,34 @@
 
 #include <linux/types.h>
 
-int heat_pages_init(void);
+struct heat_lruvec;
+struct mem_cgroup;
+
+/**
+ * struct heat_evictions - what leaves memory during one visit
+ * @memcg: the victim
+ * @vec: its state, or NULL
+ * @cache: the pages of its cache that have left
+ * @to_watch: how many more folios may be watched
+ * @watch_cache: those of the cache among them
+ * @cpu: where the visit began
+ */
+struct heat_evictions {
+	struct mem_cgroup *memcg;
+	struct heat_lruvec *vec;
+	unsigned long cache;
+	unsigned int to_watch;
+	bool watch_cache;
+	int cpu;
+};
+
+void heat_evictions_begin(struct heat_evictions *own, struct mem_cgroup *memcg,
+			  struct heat_lruvec *vec, bool watch);
+void heat_evictions_end(struct heat_evictions *own);
+
+int heat_pages_init(bool (*is_applied)(void));
 void heat_pages_exit(void);
 
-bool heat_pages_are_followed(void);
 void heat_pages_review_soon(void);
 void heat_pages_await_review(void);
 

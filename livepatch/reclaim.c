@@ -2,6 +2,7 @@
 /* Answers module/'s questions from the kernel's private state. */
 #include <linux/mm.h>
 #include <linux/compaction.h>
+#include <linux/sched/signal.h>
 
 #include "compat.h"
 #include "reclaim.h"
@@ -16,66 +17,54 @@ unsigned long reclaim_pages_scanned(void)
 	return compat_pages_scanned();
 }
 
-unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid)
+u64 reclaim_cpu_time_ns(void)
 {
-	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, NODE_DATA(nid));
-
-	return compat_lru_pages(lruvec, true) + compat_lru_pages(lruvec, false);
+	return READ_ONCE(current->se.sum_exec_runtime);
 }
 
-/* In global reclaim, the kernel adds the slab that it has freed when the walk is over. */
-unsigned long reclaim_progress(const struct reclaim_request *request)
+bool reclaim_is_dying(void)
 {
-	return request->sc->nr_reclaimed +
-	       (request->sc->target_mem_cgroup ? 0 : compat_pending_slab());
+	return fatal_signal_pending(current);
+}
+
+unsigned long reclaim_cache_pages(struct mem_cgroup *memcg, int nid)
+{
+	return compat_lru_pages(mem_cgroup_lruvec(memcg, NODE_DATA(nid)), true);
+}
+
+unsigned long reclaim_anon_pages(struct mem_cgroup *memcg, int nid)
+{
+	return compat_lru_pages(mem_cgroup_lruvec(memcg, NODE_DATA(nid)), false);
 }
 
 bool reclaim_goal_met(const struct reclaim_request *request)
 {
+	struct pglist_data *pgdat = NODE_DATA(request->nid);
 	struct scan_control *sc = request->sc;
-	unsigned long total = reclaim_progress(request);
 
-	if (request->memcg_lru &&
-	    compat_memcg_lru_is_done(mem_cgroup_lruvec(NULL, request->pgdat), sc))
+	if (request->memcg_lru && compat_memcg_lru_is_done(mem_cgroup_lruvec(NULL, pgdat), sc))
 		return true;
-	if (!current_is_kswapd())
-		return !request->memcg_lru && total >= sc->nr_to_reclaim;
+	if (!request->kswapd)
+		return !request->memcg_lru && sc->nr_reclaimed >= request->goal;
 
-	/* kswapd's count runs on from pass to pass. A higher order is compaction's to supply. */
-	return total - request->reclaimed_before >= sc->nr_to_reclaim ||
-	       ((!sc->order || total >= compact_gap(sc->order)) &&
-		pgdat_balanced(request->pgdat, 0, sc->reclaim_idx));
-}
-
-void reclaim_expect(const struct reclaim_request *request, unsigned long pages)
-{
-	request->sc->nr_reclaimed += pages;
-}
-
-static bool has_room_for_anon(struct mem_cgroup *memcg, int nid)
-{
-	/* Anonymous memory can also leave for a slower node. */
-	return compat_is_swappy(memcg) &&
-	       (mem_cgroup_get_nr_swap_pages(memcg) > 0 || compat_can_demote(memcg, nid));
+	/* kswapd's count runs on from round to round. A higher order is compaction's to supply. */
+	return sc->nr_reclaimed - request->reclaimed_before >= request->goal ||
+	       (sc->nr_reclaimed > request->reclaimed_before &&
+		(!sc->order || sc->nr_reclaimed >= compact_gap(sc->order)) &&
+		pgdat_balanced(pgdat, 0, sc->reclaim_idx));
 }
 
 bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg)
 {
-	return request->sc->may_swap && has_room_for_anon(memcg, request->pgdat->node_id);
-}
-
-unsigned long reclaim_takeable_pages(struct mem_cgroup *memcg, int nid)
-{
-	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, NODE_DATA(nid));
-	unsigned long anon = compat_lru_pages(lruvec, false);
-
-	return compat_lru_pages(lruvec, true) + (anon && has_room_for_anon(memcg, nid) ? anon : 0);
+	/* Anonymous memory can also leave for a slower node. */
+	return request->sc->may_swap && compat_swappiness(memcg) &&
+	       (mem_cgroup_get_nr_swap_pages(memcg) > 0 || compat_can_demote(memcg, request->nid));
 }
 
 /* An estimate. A memcg's statistics can be seconds old, so it rests on fresher counts. */
 unsigned long reclaim_tree_pages(const struct reclaim_request *request)
 {
-	struct pglist_data *pgdat = request->pgdat;
+	struct pglist_data *pgdat = NODE_DATA(request->nid);
 	struct lruvec *lruvec = mem_cgroup_lruvec(request->root, pgdat);
 	bool can_swap = reclaim_can_swap(request, request->root);
 	long pages, file;
@@ -96,27 +85,6 @@ unsigned long reclaim_tree_pages(const struct reclaim_request *request)
 	file = lruvec_page_state(lruvec, NR_INACTIVE_FILE) +
 	       lruvec_page_state(lruvec, NR_ACTIVE_FILE);
 	return max(pages, file);
-}
-
-void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *memcg,
-		    struct reclaim_supply *supply)
-{
-	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, request->pgdat);
-
-	supply->file = compat_lru_pages(lruvec, true);
-	supply->anon = compat_lru_pages(lruvec, false);
-	if (supply->anon && !reclaim_can_swap(request, memcg))
-		supply->anon = 0;
-	supply->batch = compat_uses_mglru(lruvec) ? RECLAIM_BATCH : 1;
-	supply->anon_spared = request->sc->cache_trim_mode;
-}
-
-/* With its descendants', and up to two seconds old */
-unsigned long reclaim_slab_pages(struct mem_cgroup *memcg, int nid)
-{
-	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, NODE_DATA(nid));
-
-	return lruvec_page_state(lruvec, NR_SLAB_RECLAIMABLE_B) >> PAGE_SHIFT;
 }
 
 void reclaim_protect(struct mem_cgroup *root, struct mem_cgroup *memcg)
@@ -154,8 +122,42 @@ unsigned long reclaim_unprotected_pages(struct mem_cgroup *root, struct mem_cgro
 	return usage > protection ? usage - protection : 0;
 }
 
-void reclaim_shrink_slab(const struct reclaim_request *request, struct mem_cgroup *memcg,
-			 int priority)
+/*
+ * A leaf that is mostly slab, and much of it, has that to give before a hotter one gives
+ * anything. A parent's count of slab includes its descendants'.
+ */
+static unsigned long slab_supply(const struct reclaim_request *request, struct mem_cgroup *memcg,
+				 unsigned long lru_pages)
 {
-	shrink_slab(request->sc->gfp_mask, request->pgdat->node_id, memcg, priority);
+	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, NODE_DATA(request->nid));
+	unsigned long slab;
+
+	/* online_cnt counts a css and its online children. */
+	if (!request->may_shrink || mem_cgroup_is_root(memcg) ||
+	    atomic_read(&memcg->css.online_cnt) != 1)
+		return 0;
+
+	slab = lruvec_page_state(lruvec, NR_SLAB_RECLAIMABLE_B) >> PAGE_SHIFT;
+	return slab > max(lru_pages, request->tree_pages / 64) ? slab : 0;
+}
+
+void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *memcg,
+		    struct reclaim_supply *supply)
+{
+	unsigned long room = reclaim_unprotected_pages(request->root, memcg);
+	unsigned long file = reclaim_cache_pages(memcg, request->nid);
+	unsigned long anon = reclaim_anon_pages(memcg, request->nid);
+
+	if (anon && !reclaim_can_swap(request, memcg))
+		anon = 0;
+
+	supply->slab = min(slab_supply(request, memcg, file + anon), room);
+	supply->cache = min(file + supply->slab, room);
+	supply->anon = min(anon, room);
+	supply->swappiness = compat_swappiness(memcg);
+	/* The tree walk enforces memory.low, but the memcg LRU only defers a visit. */
+	supply->at_risk = 0;
+	if (request->memcg_lru && room < file + anon &&
+	    READ_ONCE(memcg->memory.elow) > READ_ONCE(memcg->memory.emin))
+		supply->at_risk = file + anon - room;
 }

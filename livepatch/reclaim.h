@@ -1,85 +1,114 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What module/ may ask about reclaim. It means the same on every kernel. */
+/*
+ * What module/ may ask of the kernel's reclaim. It means the same on every kernel, and in the
+ * model of tests/programs/model.
+ */
 #ifndef MEMCG_HEAT_RECLAIM_H
 #define MEMCG_HEAT_RECLAIM_H
 
-#include <linux/memcontrol.h>
+#include <linux/types.h>
 
+struct mem_cgroup;
 struct scan_control;
+
+/* The least that the kernel reclaims at once */
+#define RECLAIM_BATCH		32UL
+/* An idle page may survive two scans, which only clear the marks of its last use. */
+#define RECLAIM_MAX_SCANS	3
 
 /**
  * struct reclaim_request - one call for memory from the cgroups of a tree, on one node
  * @sc: the kernel's own account of it
  * @root: the top of the tree; never NULL
- * @pgdat: the node
+ * @nid: the node
  * @goal: pages that the caller wants
- * @reclaimed_before: reclaim_progress() when the walk began
+ * @reclaimed_before: its count of them when the walk began
  * @tree_pages: about how many pages of the tree it could take
- * @priority: stock reclaim would scan 1 / 2^@priority of each memcg
- * @last_chance: if the walk misses its goal, the kernel goes on to the priorities of a crisis
- * @memcg_lru: the walk stands in for MGLRU's memcg LRU, not for the tree walk
- * @boost: no memory is short; kswapd is fighting fragmentation
- * @optional: a @boost from which nothing escalates if the walk finds no page
+ * @kswapd: the caller is
+ * @background: nobody else will do slow work for it: it is kswapd, or at a parent's limit
+ * @memcg_lru: the kernel's own walk is MGLRU's memcg LRU, and not the tree walk
+ * @optional: no memory is short, and nothing escalates if the walk finds no page
  * @may_shrink: it may enter file systems, without which the largest shrinkers refuse
+ * @probing: set by the walk, while its scans are probes
  */
 struct reclaim_request {
 	struct scan_control *sc;
 	struct mem_cgroup *root;
-	struct pglist_data *pgdat;
+	int nid;
 	unsigned long goal;
 	unsigned long reclaimed_before;
 	unsigned long tree_pages;
-	int priority;
-	bool last_chance;
+	bool kswapd;
+	bool background;
 	bool memcg_lru;
-	bool boost;
 	bool optional;
 	bool may_shrink;
+	bool probing;
 };
 
-/* MGLRU takes so many pages, however few are asked for. */
-#define RECLAIM_BATCH	64
-
 /**
- * struct reclaim_supply - pages of a memcg that a request could take
- * @file: page cache
+ * struct reclaim_supply - the pages of a memcg above its memory.min and memory.low
+ * @cache: page cache, and @slab
+ * @slab: reclaimable slab, if the memcg is mostly that
  * @anon: anonymous pages, if they have anywhere to go
- * @anon_spared: a visit scans @anon only if it digs
- * @batch: the fewest pages that a visit can be expected to take
+ * @at_risk: pages under memory.low that the kernel's own walk would take too soon
+ * @swappiness: the setting that applies to it
  */
 struct reclaim_supply {
-	unsigned long file;
+	unsigned long cache;
+	unsigned long slab;
 	unsigned long anon;
-	bool anon_spared;
-	unsigned long batch;
+	unsigned long at_risk;
+	int swappiness;
+};
+
+static inline bool reclaim_mostly_anon(const struct reclaim_supply *supply)
+{
+	return supply->cache < supply->anon / 8;
+}
+
+/**
+ * struct reclaim_scan - the plan for one visit
+ * @size: the pages that it could take
+ * @slab: those of them that are slab
+ * @pages: about how many to look at
+ * @wanted: it ends when it has freed so many
+ * @swap: it may take anonymous pages
+ */
+struct reclaim_scan {
+	unsigned long size;
+	unsigned long slab;
+	unsigned long pages;
+	unsigned long wanted;
+	bool swap;
 };
 
 /* For background work, on any CPU */
 struct workqueue_struct *reclaim_workqueue(void);
-
 /* The kernel's own count of global reclaim since boot. Not reentrant. */
 unsigned long reclaim_pages_scanned(void);
+/* Of the calling task */
+u64 reclaim_cpu_time_ns(void);
+bool reclaim_is_dying(void);
 
-unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid);
-/* Without anonymous pages that have nowhere to go */
-unsigned long reclaim_takeable_pages(struct mem_cgroup *memcg, int nid);
-unsigned long reclaim_slab_pages(struct mem_cgroup *memcg, int nid);
-
-unsigned long reclaim_progress(const struct reclaim_request *request);
-bool reclaim_goal_met(const struct reclaim_request *request);
-/* Counts pages towards the goal that are about to come free. */
-void reclaim_expect(const struct reclaim_request *request, unsigned long pages);
-bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg);
+unsigned long reclaim_cache_pages(struct mem_cgroup *memcg, int nid);
+unsigned long reclaim_anon_pages(struct mem_cgroup *memcg, int nid);
 unsigned long reclaim_tree_pages(const struct reclaim_request *request);
-void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *memcg,
-		    struct reclaim_supply *supply);
-void reclaim_shrink_slab(const struct reclaim_request *request, struct mem_cgroup *memcg,
-			 int priority);
+bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg);
+bool reclaim_goal_met(const struct reclaim_request *request);
 
 /* Effective protection derives from the parent's, so it has to be computed top-down. */
 void reclaim_protect(struct mem_cgroup *root, struct mem_cgroup *memcg);
 void reclaim_protect_path(struct mem_cgroup *root, struct mem_cgroup *memcg);
 /* Usage above memory.min and memory.low, as last computed */
 unsigned long reclaim_unprotected_pages(struct mem_cgroup *root, struct mem_cgroup *memcg);
+void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *memcg,
+		    struct reclaim_supply *supply);
+
+/* These two credit the request with what they free. The first returns that, too. */
+unsigned long reclaim_scan(const struct reclaim_request *request, struct mem_cgroup *memcg,
+			   const struct reclaim_scan *scan);
+void reclaim_shrink_slab(const struct reclaim_request *request, struct mem_cgroup *memcg,
+			 int priority);
 
 #endif

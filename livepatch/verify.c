@@ -99,7 +99,6 @@ int heat_patch_verify_kernel(void)
 	       verify_call(compat_memcg_lru_walk, shrink_one) ?:
 	       verify_call(shrink_one, shrink_slab) ?:
 #endif
-	       verify_call(compat_tree_walk, mem_cgroup_iter) ?:
 	       verify_call(compat_tree_walk, shrink_lruvec) ?:
 	       verify_call(compat_tree_walk, shrink_slab);
 }

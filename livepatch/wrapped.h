@@ -3,19 +3,10 @@
  * The patched functions: WRAPPED(return type, name, (parameters), (arguments)).
  * Whoever includes this file defines WRAPPED first.
  */
-#ifdef WRAP_shrink_node
 WRAPPED(void, shrink_node, (pg_data_t *pgdat, struct scan_control *sc), (pgdat, sc))
-#endif
-#ifdef HAVE_shrink_node_memcgs
-WRAPPED(void, shrink_node_memcgs, (pg_data_t *pgdat, struct scan_control *sc), (pgdat, sc))
-#endif
 #ifdef HAVE_shrink_one
 WRAPPED(int, shrink_one, (struct lruvec *lruvec, struct scan_control *sc), (lruvec, sc))
 #endif
-WRAPPED(struct mem_cgroup *, mem_cgroup_iter,
-	(struct mem_cgroup *root, struct mem_cgroup *prev,
-	 struct mem_cgroup_reclaim_cookie *cookie),
-	(root, prev, cookie))
 WRAPPED(void, shrink_lruvec, (struct lruvec *lruvec, struct scan_control *sc), (lruvec, sc))
 WRAPPED(unsigned long, shrink_slab, (gfp_t gfp, int nid, struct mem_cgroup *memcg, int priority),
 	(gfp, nid, memcg, priority))

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of cgroups, /sys/kernel/debug/memcg_heat/cgroups */
 #include <linux/debugfs.h>
+#include <linux/memcontrol.h>
 #include <linux/module.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 #include <linux/string_helpers.h>
 
+#include "livepatch/memcgs.h"
 #include "livepatch/reclaim.h"
 #include "debugfs.h"
 #include "heat.h"
@@ -46,8 +48,8 @@ static int cgroups_show(struct seq_file *m, void *v)
 {
 	struct mem_cgroup *memcg = v;
 	char *path = m->private;
-	struct heat_snapshot now;
-	int nid;
+	struct heat_params params = heat_params();
+	int nid, level;
 
 	if (v == SEQ_START_TOKEN) {
 		seq_puts(m, "inode node heat level size_pages reclaimed_cold_pages ");
@@ -60,17 +62,21 @@ static int cgroups_show(struct seq_file *m, void *v)
 		strscpy(path, "?", PATH_MAX);
 
 	for_each_node_state(nid, N_MEMORY) {
-		struct heat_node *node = heat_table_find(memcg, nid);
+		struct heat_lruvec *vec = heat_table_find(memcg, nid);
+		const char *reason;
+		u32 heat;
 
-		if (!node)
+		if (!vec)
 			break;
 
-		heat_snapshot(node, &now);
-		seq_printf(m, "%llu %d %u %s %lu %lu %lu %lu %lu %d ", cgroup_id(memcg->css.cgroup),
-			   nid, now.heat, level_names[now.level], reclaim_lru_pages(memcg, nid),
-			   now.reclaimed[HEAT_COLD], now.reclaimed[HEAT_WARM],
-			   now.reclaimed[HEAT_HOT], now.refaulted, mem_cgroup_online(memcg));
-		seq_printf(m, "%s %s ", override_names[now.override], now.reason);
+		reason = heat_explain(vec, &heat);
+		seq_printf(m, "%llu %d %u %s %lu ", cgroup_id(memcg->css.cgroup), nid, heat,
+			   level_names[heat_level_of(heat, &params)],
+			   reclaim_cache_pages(memcg, nid) + reclaim_anon_pages(memcg, nid));
+		for (level = 0; level < HEAT_NR_LEVELS; level++)
+			seq_printf(m, "%lu ", atomic_long_read(&vec->reclaimed[level]));
+		seq_printf(m, "%lu %d %s %s ", atomic_long_read(&vec->refaulted),
+			   mem_cgroup_online(memcg), override_names[READ_ONCE(vec->override)], reason);
 		/* Tenants choose these names, and root prints them on a terminal. */
 		seq_escape_str(m, path, ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND, " \\");
 		seq_putc(m, '\n');

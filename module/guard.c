@@ -29,7 +29,7 @@ static const struct trigger {
 	},
 	/* A virtual machine that is paused holds up the walks on all of its CPUs at once. */
 	[HEAT_FALLBACK_WALK_TIME] = {
-		"walk_time", 5, HZ, "spent half a second looking for a victim"
+		"walk_time", 5, HZ, "spent a second looking for victims"
 	},
 	[HEAT_FALLBACK_INVARIANT] = { "invariant" },
 	[HEAT_FALLBACK_OVERRIDDEN] = { "overridden" },

@@ -2,6 +2,7 @@
 #ifndef MEMCG_HEAT_GUARD_H
 #define MEMCG_HEAT_GUARD_H
 
+#include <linux/atomic.h>
 #include <linux/compiler.h>
 #include <linux/types.h>
 
@@ -23,7 +24,7 @@ static inline bool heat_guard_has_tripped(void)
 	return READ_ONCE(heat_fallback) != HEAT_FALLBACK_NONE;
 }
 
-/* These two never sleep or allocate, and may be called under a heat_node's lock. */
+/* These two never sleep or allocate. */
 __printf(2, 3) void heat_guard_trip(enum heat_fallback reason, const char *format, ...);
 void heat_guard_strike(enum heat_fallback reason);
 

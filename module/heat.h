@@ -2,62 +2,27 @@
 #ifndef MEMCG_HEAT_HEAT_H
 #define MEMCG_HEAT_HEAT_H
 
-#include <linux/memcontrol.h>
-
-#include "override.h"
-#include "policy.h"
-
-struct heat_node;
+#include "settings.h"
+#include "table.h"
 
 enum heat_settle { HEAT_SETTLE_AGE, HEAT_SETTLE_RESTART_DECAY, HEAT_SETTLE_FORGET };
 
-/* A memcg's place in the order of victims: its override, or else its level */
-enum heat_class {
-	HEAT_CLASS_FIRST,
-	HEAT_CLASS_COLD,
-	HEAT_CLASS_WARM,
-	HEAT_CLASS_HOT,
-	HEAT_CLASS_LAST,
-	HEAT_NR_CLASSES
-};
-
-/* A rating as it stands, and how many of the pages that the next scan frees to watch */
-struct heat_look {
-	u32 heat;
-	enum heat_level level;
-	unsigned int to_watch;
-};
-
-struct heat_snapshot {
-	u32 heat;
-	enum heat_level level;
-	enum heat_override override;
-	const char *reason;
-	unsigned long reclaimed[HEAT_NR_LEVELS];
-	unsigned long refaulted;
-};
-
-/* These take NULL for an untracked memcg, which is cold and unrestricted. */
-struct heat_look heat_look(struct heat_node *node);
-enum heat_override heat_override_of(const struct heat_node *node);
-enum heat_class heat_class(struct heat_node *node, enum heat_override top);
-unsigned long heat_allowance(struct heat_node *node, unsigned long size, bool pressed);
-unsigned long heat_lately_taken(struct heat_node *node);
-bool heat_is_barren(struct heat_node *node, unsigned long size, unsigned long retry_budget);
-bool heat_is_dormant(struct heat_node *node, unsigned long size);
-void heat_note_futile(struct heat_node *node, unsigned long budget, unsigned long size);
-void heat_note_fruitful(struct heat_node *node);
-void heat_note_visit(struct heat_node *node, const struct heat_visit *visit);
-void heat_note_reclaimed(struct heat_node *node, enum heat_level level, unsigned long pages);
-
-static inline enum heat_level heat_level(struct heat_node *node)
+/* Without a lock, and so without decay since the last change. An untracked memcg is cold. */
+static inline enum heat_level heat_level(const struct heat_lruvec *vec)
 {
-	return heat_look(node).level;
+	struct heat_params params = heat_params();
+
+	return vec ? heat_level_of(READ_ONCE(vec->heat), &params) : HEAT_COLD;
 }
 
-void heat_note_refault(struct folio *folio, unsigned long position, unsigned long fault);
+/* These call the policy's functions of the same names. */
+void heat_visit(struct heat_lruvec *vec, const struct heat_visit *visit);
+u16 heat_watch(struct heat_lruvec *vec);
+void heat_back(struct heat_lruvec *vec, u16 tick, u32 cost);
+void heat_tally(struct heat_lruvec *vec, unsigned long cache, struct heat_peers *peers);
+struct heat_advice heat_advise(struct heat_lruvec *vec, const struct heat_peers *peers);
+const char *heat_explain(struct heat_lruvec *vec, u32 *heat);
 
-void heat_snapshot(struct heat_node *node, struct heat_snapshot *snapshot);
-void heat_settle_all(enum heat_settle how);
+void heat_settle(struct heat_lruvec *vec, enum heat_settle how);
 
 #endif

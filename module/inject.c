@@ -8,7 +8,7 @@
 
 static int inject_skip_above = DEF_PRIORITY;
 module_param(inject_skip_above, int, 0644);
-MODULE_PARM_DESC(inject_skip_above, "above this priority, the stock pass visits the root alone");
+MODULE_PARM_DESC(inject_skip_above, "above this priority, the kernel's own walk is left out");
 
 static bool inject_blindness;
 module_param(inject_blindness, bool, 0644);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/mm.h>
 #include <linux/module.h>
 
 #include "livepatch/events.h"
@@ -6,11 +7,12 @@
 #include "livepatch/patch.h"
 #include "debugfs.h"
 #include "override.h"
-#include "roster.h"
 #include "state.h"
+#include "sweep.h"
 #include "sysfs.h"
 #include "table.h"
 #include "tunables.h"
+#include "watch.h"
 
 static int __init heat_init(void)
 {
@@ -24,13 +26,14 @@ static int __init heat_init(void)
 	if (err)
 		return err;
 
-	err = heat_rosters_init();
+	err = heat_watch_init(totalram_pages());
 	if (err)
 		goto err_table;
 
-	err = heat_pages_init();
+	heat_sweep_init();
+	err = heat_pages_init(heat_patch_is_applied);
 	if (err)
-		goto err_rosters;
+		goto err_sweep;
 
 	err = heat_tunables_init();
 	if (err)
@@ -57,8 +60,9 @@ err_tunables:
 	heat_tunables_exit();
 err_pages:
 	heat_pages_exit();
-err_rosters:
-	heat_rosters_exit();
+err_sweep:
+	heat_sweep_exit();
+	heat_watch_exit();
 err_table:
 	heat_table_exit();
 	heat_overrides_exit();
@@ -74,7 +78,8 @@ static void __exit heat_exit(void)
 	heat_sysfs_exit();
 	heat_tunables_exit();
 	heat_pages_exit();
-	heat_rosters_exit();
+	heat_sweep_exit();
+	heat_watch_exit();
 	heat_table_exit();
 	heat_overrides_exit();
 }

@@ -2,17 +2,20 @@
 /*
  * The operator's lists of subtrees to reclaim first and last.
  *
- * Paths are matched when a memcg is made, when a list is written, and by the table's sweep.
+ * Paths are matched when a memcg is made, when a list is written, and by the sweep.
  * Reclaim reads only the verdict, which is kept in the table.
  */
 #include <linux/ctype.h>
 #include <linux/glob.h>
 #include <linux/kobject.h>
+#include <linux/memcontrol.h>
 #include <linux/mutex.h>
 #include <linux/slab.h>
 #include <linux/string_helpers.h>
 
+#include "livepatch/memcgs.h"
 #include "override.h"
+#include "settings.h"
 #include "table.h"
 
 struct rules {
@@ -86,11 +89,6 @@ static enum heat_override verdict_on(struct mem_cgroup *memcg)
 	return for_last ? HEAT_OVERRIDE_LAST : HEAT_OVERRIDE_NONE;
 }
 
-bool heat_override_is_used(enum heat_override override)
-{
-	return READ_ONCE((override == HEAT_OVERRIDE_FIRST ? &first : &last)->rules);
-}
-
 /* The caller keeps @memcg alive. May sleep. */
 void heat_override_refresh(struct mem_cgroup *memcg)
 {
@@ -100,11 +98,11 @@ void heat_override_refresh(struct mem_cgroup *memcg)
 	mutex_lock(&overrides_mutex);
 	verdict = verdict_on(memcg);
 	for_each_node(nid) {
-		struct heat_node *node = heat_table_find(memcg, nid);
+		struct heat_lruvec *vec = heat_table_find(memcg, nid);
 
-		if (!node || node->override == verdict)
+		if (!vec || vec->override == verdict)
 			break;
-		WRITE_ONCE(node->override, verdict);
+		WRITE_ONCE(vec->override, verdict);
 	}
 	mutex_unlock(&overrides_mutex);
 }
@@ -165,6 +163,8 @@ static ssize_t list_store(struct kobject *kobj, struct kobj_attribute *attr, con
 {
 	struct list *list = container_of(attr, struct list, kobj);
 	struct rules *rules, *old;
+	struct mem_cgroup *memcg;
+	int id;
 
 	/* sysfs cuts a longer write short, and a read has to fit a newline in. */
 	if (count >= PAGE_SIZE - 1)
@@ -178,11 +178,13 @@ static ssize_t list_store(struct kobject *kobj, struct kobj_attribute *attr, con
 
 	mutex_lock(&overrides_mutex);
 	old = list->rules;
-	WRITE_ONCE(list->rules, rules);
+	list->rules = rules;
 	mutex_unlock(&overrides_mutex);
 	rules_free(old);
 
-	heat_table_refresh();
+	heat_for_each_memcg(memcg, id)
+		heat_override_refresh(memcg);
+	atomic_inc(&heat_settings.writes);
 	return count;
 }
 
@@ -206,7 +208,7 @@ const struct attribute_group heat_overrides_group = {
 	.attrs = overrides_attrs,
 };
 
-/* Neither the files nor the table's sweep may be left. */
+/* Neither the files nor the sweep may be left. */
 void heat_overrides_exit(void)
 {
 	rules_free(first.rules);

@@ -1,22 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A policy turns what happened to a memcg into heat. It is arithmetic on struct
- * heat_rating alone, with time passed in, so the same files build for user space.
+ * A policy turns what happened to a memcg into heat. It is arithmetic on the structures
+ * below, with time passed in.
  */
 #ifndef MEMCG_HEAT_POLICY_H
 #define MEMCG_HEAT_POLICY_H
 
 #include <linux/types.h>
 
-enum heat_level { HEAT_COLD, HEAT_WARM, HEAT_HOT, HEAT_NR_LEVELS };
+/* A tree has turned over when it has lost as many pages as it holds. */
+#define HEAT_TURNOVER_TICKS	256
+/* What a page costs to read back: by itself, and along with the one before it */
+#define HEAT_COST_RANDOM	256
+#define HEAT_COST_SEQUENTIAL	64
+#define HEAT_NR_PRICES		64
 
-enum heat_refault_kind {
-	HEAT_REFAULT_RANDOM,
-	/* Follows the previous one in its file */
-	HEAT_REFAULT_SEQUENTIAL,
-	/* Read along with a random page fault */
-	HEAT_REFAULT_AROUND,
-};
+enum heat_level { HEAT_COLD, HEAT_WARM, HEAT_HOT, HEAT_NR_LEVELS };
 
 struct heat_params {
 	u32 warm_threshold;
@@ -26,99 +25,138 @@ struct heat_params {
 	u32 decay_step;
 };
 
-/* One memcg on one node. All zeroes is a memcg of which nothing is known. */
+/**
+ * struct heat_rating - one memcg on one node; all zeroes if nothing is known of it
+ * @heat: from 0 to max_heat
+ * @shift: one in 2^@shift of the pages that it loses is to be watched
+ * @decayed_ms: when the present interval of decay began
+ * @activations: rfc: the kernel's count at the last visit. The rest is adaptive's.
+ * @absent: watched pages that have not come back, fading
+ * @exposure: the sum of @absent over the ticks
+ * @cost: of the watched pages that came back in that time
+ * @lost: pages lately lost to competition
+ * @cache: its page cache when last measured, less what it has lost since
+ * @intake: pages that its cache has lately taken in
+ * @earned: the heat that the evidence gives, and towards which @heat decays
+ * @price: its tree's, at the last survey
+ * @tick: its clock, which wraps
+ * @tested: ticks since a page was last watched or a probe tried, plus 1; 0 for never
+ * @share: about how many of its pages may be watched in a turnover
+ * @own_limit: its own limit caused its latest loss
+ * @outranked: its tree has hot memory
+ */
 struct heat_rating {
-	u64 decayed_ms;
 	u32 heat;
-	/* adaptive: where it stands among its peers */
-	bool outranked;
-	bool leading;
-	bool rationed;
-
-	/* rfc */
+	u8 shift;
+	u64 decayed_ms;
 	u64 activations;
-
-	/* adaptive: sums that fade with each tick */
-	u64 tick_ms;
+	u64 absent;
+	u64 exposure;
 	u64 cost;
-	u64 taken;
+	u64 lost;
+	u64 cache;
 	u64 intake;
-	u64 self_evicted;
-	/* adaptive: scanned pages that the quota has yet to cover; the size at the last visit */
-	u64 scanned;
-	u64 size;
-	/* adaptive: how far it may be pressed in this tick, if it is rationed */
-	u64 least_size;
-	/* adaptive: pages watched in this tick; the cost of those yet to be judged, and judged */
-	u32 watched;
-	u32 pending_cost;
-	u32 judged_cost;
-	/* adaptive: the cost of those that came back promptly, on demand and by readahead */
-	u32 demand_cost;
-	u32 along_cost;
-	/* adaptive: the promptness on demand that it has kept up for some time */
-	u32 proven;
+	u32 earned;
+	u16 price;
+	u16 tick;
+	u16 tested;
+	u16 share;
+	bool own_limit;
+	bool outranked;
 };
 
-/* An extreme among the memcgs of a node, when one last reached it, and that one's size */
-struct heat_record {
-	u64 set_ms;
-	u64 size;
-	u32 value;
-};
-
+/**
+ * struct heat_peers - what a survey learns of a tree's memcgs together; starts as zeroes
+ * @tree_pages: set by the caller: the size of the tree,
+ * @ticks: the time since the last survey,
+ * @slots: and how many pages can be watched at once
+ * @lost_at: pages lately lost, by their value
+ * @lost: all of them, those of no value included
+ * @losers: the memcgs that lost them
+ * @intake: pages lately taken in
+ * @top_intake: the most by one that is cold
+ * @top_value: the highest
+ * @price: the value of what the tree has to give up
+ */
 struct heat_peers {
-	struct heat_record fastest;
-	struct heat_record slowest;
+	u64 tree_pages;
+	u32 ticks;
+	u32 slots;
+	u64 lost_at[HEAT_NR_PRICES];
+	u64 lost;
+	u32 losers;
+	u64 intake;
+	u64 top_intake;
+	int top_value;
+	int price;
+};
+
+/**
+ * struct heat_advice - what a policy tells the walk beyond heat
+ * @stream: cold, and taking in much of what the tree has to make room for
+ * @untested: cold for lack of evidence
+ * @probe: the evidence is due for renewal
+ */
+struct heat_advice {
+	bool stream;
+	bool untested;
+	bool probe;
+};
+
+enum heat_cause {
+	HEAT_BY_COMPETITION,
+	HEAT_BY_PROBE,
+	HEAT_BY_OWN_LIMIT,
+	/* memory.reclaim */
+	HEAT_BY_REQUEST,
 };
 
 /**
  * struct heat_visit - what one scan of a memcg's LRU lists did, in pages
+ * @cause: why it was made
  * @scanned: pages looked at
  * @reclaimed: pages freed
- * @size: pages left on the lists
+ * @cache: how many of them were page cache
  * @activations: the kernel's running count of refaults that it activated
- * @own_limit: the memcg's own limit caused the scan, not competition for memory
  * @root: this is the root memcg
- * @watched: pages freed whose return will be reported as prompt, if it is
- * @planned: pages that the walk meant to scan
- * @mostly_cache: the lists hold no more anonymous memory than page cache
  */
 struct heat_visit {
+	enum heat_cause cause;
 	u64 scanned;
 	u64 reclaimed;
-	u64 size;
+	u64 cache;
 	u64 activations;
-	bool own_limit;
 	bool root;
-	u32 watched;
-	u64 planned;
-	bool mostly_cache;
 };
 
 /**
- * struct heat_policy - a way to rate memcgs
+ * struct heat_policy - a way to rate memcgs; only @age and @visit are required
  * @age: brings a rating up to date; comes before every other use of it
  * @visit: rates a scan
- * @refault: optional; rates one folio coming back, @prompt if it was watched and left
- *	within the last second
- * @rank: optional; holds a rating against the others on its node, whenever @age has moved
- *	its tick_ms
- * @to_watch: optional; how many of the pages that the next scan frees to watch
- * @allowance: optional; how much of a memcg of that size may be scanned for now, before
- *	the rest of its level is @pressed to supply what is missing, and after
- * @explain: optional; the reason for a rating, in one word
+ * @explain: the reason for a rating, in one word
+ * @watch: a page that the memcg has lost will be looked out for
+ * @back: that page is back at @cost, or is no longer looked out for, at a @cost of 0.
+ *	@tick is the rating's from when it left.
+ * @measure: tells the size of its page cache, between surveys
+ * @tally: the first pass of a survey over the tree's memcgs, which tells that too
+ * @price: comes between the two passes
+ * @advise: the second pass
+ * @by_effort: it needs the kernel's count of activations, and the visits that scanned nothing
  */
 struct heat_policy {
 	void (*age)(struct heat_rating *r, const struct heat_params *p, u64 now_ms);
 	void (*visit)(struct heat_rating *r, const struct heat_params *p,
 		      const struct heat_visit *visit);
-	void (*refault)(struct heat_rating *r, const struct heat_params *p, u64 now_ms, u64 pages,
-			enum heat_refault_kind kind, bool prompt);
-	void (*rank)(struct heat_rating *r, const struct heat_params *p, struct heat_peers *peers);
-	u32 (*to_watch)(const struct heat_rating *r);
-	u64 (*allowance)(const struct heat_rating *r, u64 size, bool pressed);
 	const char *(*explain)(const struct heat_rating *r, const struct heat_params *p);
+	void (*watch)(struct heat_rating *r);
+	void (*back)(struct heat_rating *r, const struct heat_params *p, u16 tick, u32 cost);
+	void (*measure)(struct heat_rating *r, u64 cache);
+	void (*tally)(struct heat_rating *r, const struct heat_params *p, u64 cache,
+		      struct heat_peers *peers);
+	void (*price)(struct heat_peers *peers);
+	struct heat_advice (*advise)(struct heat_rating *r, const struct heat_params *p,
+				     const struct heat_peers *peers);
+	bool by_effort;
 };
 
 extern const struct heat_policy heat_policy_adaptive;

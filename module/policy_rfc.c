@@ -34,7 +34,7 @@ static void rfc_visit(struct heat_rating *r, const struct heat_params *p,
 	u64 growth = heat_sub(visit->activations, r->activations);
 	s64 change = rfc_efficiency_term(p, visit);
 
-	if (visit->own_limit)
+	if (visit->cause != HEAT_BY_COMPETITION)
 		return;
 
 	if (growth > visit->reclaimed)
@@ -55,4 +55,5 @@ const struct heat_policy heat_policy_rfc = {
 	.age = rfc_age,
 	.visit = rfc_visit,
 	.explain = rfc_explain,
+	.by_effort = true,
 };

@@ -24,10 +24,9 @@ static void ignore_visit(struct heat_rating *r, const struct heat_params *p,
 {
 }
 
-static u64 dither(const struct heat_rating *r, u64 size, bool pressed)
+static void dither(struct heat_peers *peers)
 {
-	mdelay(600);
-	return 0;
+	mdelay(1200);
 }
 
 /* Shows what the walk gains without heat. */
@@ -39,5 +38,5 @@ const struct heat_policy heat_policy_wild = { .age = leave_the_scale, .visit = i
 const struct heat_policy heat_policy_slow = {
 	.age = stay_cold,
 	.visit = ignore_visit,
-	.allowance = dither,
+	.price = dither,
 };

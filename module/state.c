@@ -7,9 +7,9 @@
 
 #include "livepatch/patch.h"
 #include "livepatch/reclaim.h"
+#include "settings.h"
 #include "state.h"
 #include "stats.h"
-#include "tunables.h"
 
 #define CHECK_INTERVAL	(2 * HZ)
 /* Other users of the LRU, such as MGLRU's debugfs file, may scan a few pages too. */
@@ -18,7 +18,7 @@
 struct sample {
 	bool expecting;
 	bool walking;
-	unsigned int mode_writes;
+	int writes;
 	unsigned long scanned;
 	/* Before and after the rest was read */
 	unsigned long walks[2];
@@ -37,7 +37,7 @@ static unsigned long walks_begun(void)
 static void sample_take(struct sample *sample)
 {
 	sample->walks[0] = walks_begun();
-	sample->mode_writes = heat_mode_writes();
+	sample->writes = atomic_read(&heat_settings.writes);
 	sample->expecting = heat_patch_state() == HEAT_PATCH_ACTIVE && heat_mode() != HEAT_MODE_OFF;
 	sample->walking = heat_patch_is_walking();
 	sample->scanned = reclaim_pages_scanned();
@@ -53,7 +53,7 @@ static void check_work_fn(struct work_struct *work)
 	if (now.walks[1] != before.walks[0]) {
 		WRITE_ONCE(unreached, false);
 	} else if (!unreached && before.expecting && now.expecting && !before.walking &&
-		   now.mode_writes == before.mode_writes &&
+		   now.writes == before.writes &&
 		   (long)(now.scanned - before.scanned) >= MIN_SCANNED) {
 		pr_warn("the kernel reclaims without reaching the walk, so heat has no effect\n");
 		WRITE_ONCE(unreached, true);

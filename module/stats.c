@@ -3,7 +3,6 @@
 #include <linux/kobject.h>
 
 #include "stats.h"
-#include "table.h"
 
 struct stat_attribute {
 	struct kobj_attribute kobj;
@@ -30,13 +29,6 @@ static ssize_t stat_show(struct kobject *kobj, struct kobj_attribute *attr, char
 	return sysfs_emit(buf, "%ld\n", max_t(long, heat_stat_read(stat), 0));
 }
 
-static ssize_t tracked_memcgs_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "%lu\n", heat_table_size());
-}
-
-static struct kobj_attribute tracked_memcgs = __ATTR_RO(tracked_memcgs);
-
 #define STAT(name, stat) \
 	(&(&(struct stat_attribute){ __ATTR(name, 0444, stat_show, NULL), stat })->kobj.attr)
 
@@ -52,7 +44,7 @@ static struct attribute *stats_attrs[] = {
 	STAT(surveys, HEAT_STAT_SURVEYS),
 	STAT(fallbacks, HEAT_STAT_FALLBACKS),
 	STAT(table_bytes, HEAT_STAT_TABLE_BYTES),
-	&tracked_memcgs.attr,
+	STAT(tracked_memcgs, HEAT_STAT_TRACKED),
 	NULL
 };
 

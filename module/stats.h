@@ -17,8 +17,9 @@ enum heat_stat {
 	HEAT_STAT_SKIPPED,
 	HEAT_STAT_SURVEYS,
 	HEAT_STAT_FALLBACKS,
-	/* A gauge, whose parts on each CPU may wrap below 0 */
+	/* Gauges, whose parts on each CPU may wrap below 0 */
 	HEAT_STAT_TABLE_BYTES,
+	HEAT_STAT_TRACKED,
 	HEAT_NR_STATS
 };
 

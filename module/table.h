@@ -2,36 +2,45 @@
 #ifndef MEMCG_HEAT_TABLE_H
 #define MEMCG_HEAT_TABLE_H
 
-#include <linux/memcontrol.h>
+#include <linux/atomic.h>
 #include <linux/spinlock.h>
 
 #include "policy.h"
 
-/* What the module keeps for one memcg on one node */
-struct heat_node {
-	/* Guards the members down to @retry_at. Nothing allocates or sleeps under it. */
-	spinlock_t lock;
+struct mem_cgroup;
+
+enum heat_override { HEAT_OVERRIDE_NONE, HEAT_OVERRIDE_FIRST, HEAT_OVERRIDE_LAST };
+
+/**
+ * struct heat_lruvec - what the module keeps for one memcg on one node
+ * @id: the memcg's css.id
+ * @nid: the node
+ * @override: an enum heat_override; the same on each node, and override.c guards it
+ * @tree: set once, by the first reclaim from the tree below this memcg
+ * @lock: guards @rating, and writes to @heat and @watch_shift. It nests in the page cache's.
+ * @heat: the rating's, for those without the lock
+ * @watch_shift: likewise
+ * @level: as of the latest change to @rating
+ * @rating: the policy's account
+ * @futile: pages scanned since a visit was last worth it. A hint, so an update may be lost.
+ * @reclaimed: the counters in the table of cgroups
+ * @refaulted: likewise
+ */
+struct heat_lruvec {
+	int id;
 	u16 nid;
-	/* As of the latest look at @rating */
-	u8 level;
-	/* An enum heat_override. It is the same on each node, and override.c guards it. */
 	u8 override;
-	struct heat_rating rating;
-	unsigned long reclaimed[HEAT_NR_LEVELS];
-	unsigned long refaulted;
-	unsigned long next_refault;
-	/* Budget spent on it since it last gave a page, and when to try it again regardless */
-	unsigned long futile;
-	unsigned long retry_at;
-
-	/* Pages that a visit took beyond its plan. A hint, so an update may be lost. */
-	unsigned long overdraft;
-
-	/* Its slab gave nothing, and does not count as supply for a while from then. */
-	unsigned long slab_futile_at;
-
-	/* Set once, by the first walk of the tree below this memcg */
 	struct heat_tree *tree;
+
+	raw_spinlock_t lock;
+	u32 heat;
+	u8 watch_shift;
+	u8 level;
+	struct heat_rating rating;
+
+	unsigned long futile;
+	atomic_long_t reclaimed[HEAT_NR_LEVELS];
+	atomic_long_t refaulted;
 };
 
 int heat_table_init(void);
@@ -39,19 +48,10 @@ void heat_table_exit(void);
 
 void heat_table_add(struct mem_cgroup *memcg);
 void heat_table_remove(struct mem_cgroup *memcg);
-void heat_table_refresh(void);
-void heat_table_sweep_soon(void);
-unsigned long heat_table_size(void);
+void heat_table_drop_orphans(void);
 
-/* One that has yet to go online may fail to, and is then freed despite any reference. */
-static inline bool heat_css_tryget(struct cgroup_subsys_state *css)
-{
-	return (READ_ONCE(css->flags) & (CSS_ONLINE | CSS_DYING)) && css_tryget(css);
-}
-
-struct heat_node *heat_table_find(struct mem_cgroup *memcg, int nid);
-u64 heat_table_cgroup_id(const struct heat_node *node);
-struct mem_cgroup *heat_memcg_get(int id);
-struct mem_cgroup *heat_memcg_get_from(int *id);
+struct heat_lruvec *heat_table_find(struct mem_cgroup *memcg, int nid);
+struct heat_lruvec *heat_table_find_id(int id, int nid);
+struct heat_tree *heat_table_tree(struct mem_cgroup *root, int nid);
 
 #endif

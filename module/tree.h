@@ -1,45 +1,74 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The memcgs below one that is reclaimed from: the root, or a parent at its limit. */
 #ifndef MEMCG_HEAT_TREE_H
 #define MEMCG_HEAT_TREE_H
 
-#include <linux/memcontrol.h>
-#include <linux/workqueue.h>
+#include <linux/atomic.h>
+#include <linux/cache.h>
 
-#include "walk.h"
+#include "policy.h"
+
+/* The order of victims */
+enum heat_stage {
+	/* Marked by the operator */
+	HEAT_STAGE_FIRST,
+	/* The cold: the cache of removed cgroups, of streams, of the idle, and of the rest */
+	HEAT_STAGE_DEAD,
+	HEAT_STAGE_STREAM,
+	HEAT_STAGE_IDLE,
+	HEAT_STAGE_UNTESTED,
+	/* The cold that have little but anonymous memory */
+	HEAT_STAGE_ANON,
+	HEAT_STAGE_WARM,
+	HEAT_STAGE_HOT,
+	HEAT_NR_STAGES,
+	/* Marked by the operator, or protected. Only the kernel's own walk takes from these. */
+	HEAT_STAGE_LAST = HEAT_NR_STAGES
+};
+
+#define HEAT_STAGE_VICTIMS	16
+
+/* A hint: it holds no references, and may be read while it is rewritten. */
+struct heat_roster {
+	/* For each stage, its largest memcgs. An ID of 0 ends the list. */
+	struct heat_victim {
+		int id;
+		atomic_t pages;
+	} victims[HEAT_NR_STAGES][HEAT_STAGE_VICTIMS];
+	/* The stages before this one have dearer memory to spare. */
+	int stages;
+	/* The ID of a memcg to probe, or 0 */
+	int probe;
+};
 
 /**
  * struct heat_tree - what the walks below one memcg, on one node, have in common
- * @root: that memcg; it outlives this structure
- * @nid: the node
- * @cursor: for each stage, the ID of the latest victim
- * @slab_debt: pages scanned for which no slab has been shrunk yet
- * @roster: who has what to give, if the tree is large and has been surveyed
- * @survey: renews @roster; holds a reference to @root from being queued until it ends
- * @surveyed_at: when the latest survey began or ended
- * @pages: the tree's pages when that was asked for
+ * @roster: the result of the latest survey
+ * @surveys: how many there have been
+ * @surveyed_at: when it ended
+ * @writes: heat_settings.writes when it began
  * @members: how many memcgs it met
- * @surveys: how many have been made
- * @toured_at: when kswapd last toured the whole tree before a steered round; only it uses this
+ * @evicted: pages lost since then
+ * @slab_debt: pages that walks have taken, for which no slab has been shrunk yet
+ * @surveying: held by the one task that may use the members below
+ * @untimed: pages lost that have yet to make a tick
+ * @peers: the policy's account of the survey under way
+ * @draft: the next roster
  */
 struct heat_tree {
-	struct mem_cgroup *root;
-	int nid;
-	int cursor[HEAT_NR_STAGES];
-	atomic_long_t slab_debt;
-	struct heat_roster __rcu *roster;
-	struct work_struct survey;
+	struct heat_roster roster;
+	unsigned int surveys;
 	unsigned long surveyed_at;
-	unsigned long pages;
+	int writes;
 	unsigned int members;
-	unsigned long surveys;
-	unsigned long toured_at;
+
+	atomic_long_t evicted ____cacheline_aligned_in_smp;
+	atomic_long_t slab_debt;
+
+	unsigned long surveying;
+	unsigned long untimed;
+	struct heat_peers peers;
+	struct heat_roster draft;
 };
-
-struct heat_tree *heat_tree_of(struct mem_cgroup *root, int nid);
-void heat_tree_free(struct heat_tree *tree);
-
-unsigned int heat_tree_size(struct mem_cgroup *root);
-struct mem_cgroup *heat_tree_get(struct mem_cgroup *root, int id);
-struct mem_cgroup *heat_tree_step(struct mem_cgroup *root, struct mem_cgroup *memcg);
 
 #endif

@@ -3,17 +3,20 @@
 #include <linux/kobject.h>
 #include <linux/moduleparam.h>
 #include <linux/mutex.h>
+#include <linux/nodemask.h>
+#include <linux/sched.h>
 #include <linux/string.h>
 
+#include "livepatch/memcgs.h"
 #include "livepatch/pages.h"
-#include "guard.h"
 #include "heat.h"
-#include "table.h"
+#include "sweep.h"
 #include "tunables.h"
+#include "watch.h"
 
 struct tunable {
 	struct kobj_attribute kobj;
-	u32 value;
+	u32 *value;
 	/* The values of an enumeration, ending in NULL. Other tunables are positive numbers. */
 	const char *const *words;
 };
@@ -26,41 +29,17 @@ static const char *const scope_words[] = {
 	[HEAT_SCOPE_ALL] = "all", [HEAT_SCOPE_GLOBAL] = "global", NULL
 };
 
-static const char *const policy_words[] = {
-	"adaptive",
-	"rfc",
-#ifdef HEAT_TESTING
-	"alike",
-	"hoard",
-	"wild",
-	"slow",
-#endif
-	NULL
-};
-
-static const struct heat_policy *const policies[] = {
-	&heat_policy_adaptive,
-	&heat_policy_rfc,
-#ifdef HEAT_TESTING
-	&heat_policy_alike,
-	&heat_policy_hoard,
-	&heat_policy_wild,
-	&heat_policy_slow,
-#endif
-};
-
-/* Serializes writers. Readers take each value as it comes; any mix of them is harmless. */
+/* Serializes writers. */
 static DEFINE_MUTEX(tunables_mutex);
 /* Parameters arrive one by one before init, and can be written until after exit. */
 static bool running;
-static unsigned int mode_writes;
 
 static struct tunable mode;
 static int tunable_set(struct tunable *tunable, const char *text);
 
 static int tunable_format(const struct tunable *tunable, char *buf)
 {
-	u32 value = tunable == &mode ? heat_mode() : READ_ONCE(tunable->value);
+	u32 value = tunable == &mode ? heat_mode() : READ_ONCE(*tunable->value);
 
 	if (tunable->words)
 		return sysfs_emit(buf, "%s\n", tunable->words[value]);
@@ -79,7 +58,7 @@ static ssize_t tunable_store(struct kobject *kobj, struct kobj_attribute *attr, 
 	int err = strlen(buf) == count ? tunable_set(tunable, buf) : -EINVAL;
 
 	/* Under no lock, that of parameters included: a write of "off" must not wait for ftrace. */
-	if (tunable == &mode && heat_mode() != HEAT_MODE_OFF && !heat_pages_are_followed())
+	if (tunable == &mode && heat_mode() != HEAT_MODE_OFF && !READ_ONCE(heat_watching))
 		heat_pages_await_review();
 	return err ?: count;
 }
@@ -99,21 +78,22 @@ static const struct kernel_param_ops tunable_param_ops = {
 	.set = tunable_param_set,
 };
 
-#define TUNABLE(name, initial, choices, description)				\
-	static struct tunable name = {						\
-		__ATTR(name, 0644, tunable_show, tunable_store), initial, choices \
-	};									\
-	module_param_cb(name, &tunable_param_ops, &name, 0644);			\
+#define TUNABLE(name, member, choices, description)					\
+	static struct tunable name = {							\
+		__ATTR(name, 0644, tunable_show, tunable_store), &heat_settings.member, choices	\
+	};										\
+	module_param_cb(name, &tunable_param_ops, &name, 0644);				\
 	MODULE_PARM_DESC(name, description)
+#define NUMBER(name, description) TUNABLE(name, params.name, NULL, description)
 
-TUNABLE(mode, HEAT_MODE_ON, mode_words, "on (default), observe or off");
-TUNABLE(policy, 0, policy_words, "adaptive (default) or rfc");
-TUNABLE(scope, HEAT_SCOPE_ALL, scope_words, "all (default) or global");
-TUNABLE(warm_threshold, 4, NULL, "heat from which a cgroup is warm (default 4)");
-TUNABLE(hot_threshold, 8, NULL, "heat from which a cgroup is hot (default 8)");
-TUNABLE(max_heat, 12, NULL, "top of the heat scale (default 12)");
-TUNABLE(decay_interval_ms, 1000, NULL, "time between two steps of decay (default 1000)");
-TUNABLE(decay_step, 1, NULL, "heat lost in each step (default 1)");
+TUNABLE(mode, mode, mode_words, "on (default), observe or off");
+TUNABLE(policy, policy, heat_policy_names, "adaptive (default) or rfc");
+TUNABLE(scope, scope, scope_words, "all (default) or global");
+NUMBER(warm_threshold, "heat from which a cgroup is warm (default 4)");
+NUMBER(hot_threshold, "heat from which a cgroup is hot (default 8)");
+NUMBER(max_heat, "top of the heat scale (default 12)");
+NUMBER(decay_interval_ms, "time between two steps of decay (default 1000)");
+NUMBER(decay_step, "heat lost in each step (default 1)");
 
 static struct attribute *tunables_attrs[] = {
 	&mode.kobj.attr,
@@ -134,9 +114,9 @@ const struct attribute_group heat_tunables_group = {
 /* Whether the thresholds would be in order if @changed had @value */
 static bool thresholds_ordered(const struct tunable *changed, u32 value)
 {
-	u32 warm = changed == &warm_threshold ? value : warm_threshold.value;
-	u32 hot = changed == &hot_threshold ? value : hot_threshold.value;
-	u32 top = changed == &max_heat ? value : max_heat.value;
+	u32 warm = changed == &warm_threshold ? value : *warm_threshold.value;
+	u32 hot = changed == &hot_threshold ? value : *hot_threshold.value;
+	u32 top = changed == &max_heat ? value : *max_heat.value;
 
 	return warm < hot && hot <= top;
 }
@@ -155,28 +135,43 @@ static int tunable_parse(const struct tunable *tunable, const char *text, u32 *v
 	return 0;
 }
 
+static void settle_all(enum heat_settle how)
+{
+	struct mem_cgroup *memcg;
+	struct heat_lruvec *vec;
+	int id, nid;
+
+	heat_for_each_memcg(memcg, id) {
+		for_each_node(nid) {
+			vec = heat_table_find(memcg, nid);
+			if (vec)
+				heat_settle(vec, how);
+		}
+	}
+}
+
 static void tunable_change(struct tunable *tunable, u32 value)
 {
 	if (tunable == &decay_interval_ms)
-		heat_settle_all(HEAT_SETTLE_RESTART_DECAY);
+		settle_all(HEAT_SETTLE_RESTART_DECAY);
 	else if (tunable == &decay_step || tunable == &max_heat)
-		heat_settle_all(HEAT_SETTLE_AGE);
+		settle_all(HEAT_SETTLE_AGE);
 
-	WRITE_ONCE(tunable->value, value);
+	WRITE_ONCE(*tunable->value, value);
 
 	/* One policy's heat means nothing to the other. */
 	if (tunable == &policy)
-		heat_settle_all(HEAT_SETTLE_FORGET);
+		settle_all(HEAT_SETTLE_FORGET);
+	atomic_inc(&heat_settings.writes);
 }
 
-/* The guard overrides mode.value and never writes it, so the two need no common lock. */
 static void mode_change(u32 value)
 {
-	WRITE_ONCE(mode_writes, mode_writes + 1);
-	WRITE_ONCE(mode.value, value);
+	atomic_inc(&heat_settings.writes);
+	WRITE_ONCE(heat_settings.mode, value);
 	if (value != HEAT_MODE_OFF) {
 		heat_guard_rearm();
-		heat_table_sweep_soon();
+		heat_sweep_soon();
 		heat_pages_review_soon();
 	}
 }
@@ -192,12 +187,12 @@ static int tunable_set(struct tunable *tunable, const char *text)
 
 	mutex_lock(&tunables_mutex);
 	if (!running)
-		tunable->value = value;
+		WRITE_ONCE(*tunable->value, value);
 	else if (!thresholds_ordered(tunable, value))
 		err = -EINVAL;
 	else if (tunable == &mode)
 		mode_change(value);
-	else if (value != tunable->value)
+	else if (value != *tunable->value)
 		tunable_change(tunable, value);
 	mutex_unlock(&tunables_mutex);
 	return err;
@@ -220,34 +215,4 @@ void heat_tunables_exit(void)
 	mutex_lock(&tunables_mutex);
 	running = false;
 	mutex_unlock(&tunables_mutex);
-}
-
-enum heat_mode heat_mode(void)
-{
-	return heat_guard_has_tripped() ? HEAT_MODE_OFF : READ_ONCE(mode.value);
-}
-
-/* Tells whether the mode may have been another between two looks at it. */
-unsigned int heat_mode_writes(void)
-{
-	return READ_ONCE(mode_writes);
-}
-
-enum heat_scope heat_scope(void)
-{
-	return READ_ONCE(scope.value);
-}
-
-const struct heat_policy *heat_policy(void)
-{
-	return policies[READ_ONCE(policy.value)];
-}
-
-void heat_params_read(struct heat_params *params)
-{
-	params->warm_threshold = READ_ONCE(warm_threshold.value);
-	params->hot_threshold = READ_ONCE(hot_threshold.value);
-	params->max_heat = READ_ONCE(max_heat.value);
-	params->decay_interval_ms = READ_ONCE(decay_interval_ms.value);
-	params->decay_step = READ_ONCE(decay_step.value);
 }

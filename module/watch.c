@@ -1,85 +1,98 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Remembers when a sample of pages was taken, to tell which come back promptly. A shadow
- * entry cannot tell: under MGLRU it holds no clock that memcgs have in common.
+ * Remembers a sample of evicted pages, to tell their memcgs when they come back. Shadow entries
+ * would not do: the kernel drops those of a memcg that has shrunk, and those of a file that is
+ * closed, and under MGLRU they hold no clock that memcgs have in common.
  *
- * This is statistics. A slot that is overwritten or raced for costs one sample, and no
- * memcg is likelier to lose one than another.
+ * This is statistics. A race for a slot costs one sample.
  */
-#include <linux/hash.h>
-#include <linux/jiffies.h>
-#include <linux/percpu.h>
-#include <linux/sched.h>
+#include <linux/log2.h>
+#include <linux/vmalloc.h>
 
+#include "heat.h"
+#include "stats.h"
 #include "watch.h"
 
-#define PROMPT_JIFFIES	HZ
-#define SLOT_BITS	14
-#define TAG_BITS	16
-/* A slot has a tag in its upper half, and in its lower the time in these units. */
-#define UNIT_JIFFIES	(PROMPT_JIFFIES / 25)
+#define PAGES_PER_SLOT	256
+#define NEIGHBOURS	32
+#define MIN_SLOTS	(1UL << 14)
+#define MAX_SLOTS	(1UL << 20)
 
-static u32 slots[1 << SLOT_BITS];
+union loss {
+	struct {
+		int id;
+		u16 nid;
+		u16 tick;
+	};
+	u64 word;
+};
 
-/* Only @watcher follows @cpu_watch, so it cannot be followed once its frame is gone. */
-static DEFINE_PER_CPU(struct task_struct *, watcher);
-static DEFINE_PER_CPU(struct heat_watch *, cpu_watch);
+/* A position of 0 marks a free slot. */
+static struct slot {
+	u64 position;
+	u64 loss;
+} *slots __read_mostly;
 
-static u16 now(void)
+bool heat_watching __read_mostly;
+unsigned int heat_watch_slots __read_mostly;
+
+/* Neighbours share cache lines, which makes it cheap to check a file that is read in order. */
+static struct slot *slot_of(u64 position)
 {
-	return jiffies / UNIT_JIFFIES;
+	return &slots[(hash_64(position / NEIGHBOURS, 32) + position) & (heat_watch_slots - 1)];
 }
 
-static u32 *slot_of(unsigned long position, u32 *tag)
+/* The memcg that lost the page bears the cost, whichever one has read it back. */
+static void slot_close(struct slot *slot, u64 position, u32 cost)
 {
-	/* Positions are multiplicative hashes in part, which one more round would not mix. */
-	u32 hash = hash_64(position ^ position >> 29, SLOT_BITS + TAG_BITS);
+	union loss loss = { .word = READ_ONCE(slot->loss) };
+	struct heat_lruvec *vec;
 
-	*tag = hash << (32 - TAG_BITS);
-	return &slots[hash >> TAG_BITS];
-}
-
-/* The watch ends early if the task moves, or if another begins one on this CPU. */
-void heat_watch_begin(struct heat_watch *watch, unsigned int evictions)
-{
-	*watch = (struct heat_watch) { .wanted = evictions, .cpu = get_cpu() };
-	__this_cpu_write(cpu_watch, watch);
-	WRITE_ONCE(*this_cpu_ptr(&watcher), current);
-	put_cpu();
-}
-
-unsigned int heat_watch_end(struct heat_watch *watch)
-{
-	if (watch->wanted)
-		cmpxchg(per_cpu_ptr(&watcher, watch->cpu), current, NULL);
-	return watch->seen;
-}
-
-/* Runs for every page that leaves the page cache, under its locks. */
-void heat_watch_evicted(unsigned long position)
-{
-	struct heat_watch *watch;
-	u32 *slot, tag;
-
-	preempt_disable();
-	watch = this_cpu_read(watcher) == current ? __this_cpu_read(cpu_watch) : NULL;
-	preempt_enable();
-	if (!watch || watch->seen == watch->wanted)
+	if (cmpxchg(&slot->position, position, 0) != position)
 		return;
 
-	watch->seen++;
-	slot = slot_of(position, &tag);
-	WRITE_ONCE(*slot, tag | now());
+	rcu_read_lock();
+	vec = heat_table_find_id(loss.id, loss.nid);
+	if (vec)
+		heat_back(vec, loss.tick, cost);
+	rcu_read_unlock();
 }
 
-/* Whether a page that is coming back was seen leaving within the last second */
-bool heat_watch_is_prompt(unsigned long position)
+void heat_watch_evicted(struct heat_lruvec *vec, u64 position)
 {
-	u32 tag, *slot = slot_of(position, &tag), value = READ_ONCE(*slot);
+	union loss loss = { .id = vec->id, .nid = vec->nid };
+	struct slot *slot = slot_of(position);
+	u64 other = READ_ONCE(slot->position);
 
-	if ((value ^ tag) >> (32 - TAG_BITS))
-		return false;
+	/* The page that makes way counts for the time that it was watched, and no longer. */
+	if (other)
+		slot_close(slot, other, 0);
 
-	WRITE_ONCE(*slot, ~value);
-	return (u16)(now() - value) < PROMPT_JIFFIES / UNIT_JIFFIES;
+	loss.tick = heat_watch(vec);
+	WRITE_ONCE(slot->loss, loss.word);
+	/* Pairs with the acquire below. */
+	smp_store_release(&slot->position, position);
+}
+
+/* @cost is that of each page. At 0 the positions have only gone to other pages. */
+void heat_watch_back(u64 position, unsigned long pages, u32 cost)
+{
+	for (; pages; pages--, position++)
+		/* Pairs with the release above. */
+		if (smp_load_acquire(&slot_of(position)->position) == position)
+			slot_close(slot_of(position), position, cost);
+}
+
+int heat_watch_init(unsigned long memory_pages)
+{
+	heat_watch_slots = roundup_pow_of_two(clamp(memory_pages / PAGES_PER_SLOT, MIN_SLOTS,
+						    MAX_SLOTS));
+	slots = vzalloc(heat_watch_slots * sizeof(*slots));
+	heat_stat_add(HEAT_STAT_TABLE_BYTES, heat_watch_slots * sizeof(*slots));
+	return slots ? 0 : -ENOMEM;
+}
+
+void heat_watch_exit(void)
+{
+	vfree(slots);
 }

@@ -2,25 +2,29 @@
 #ifndef MEMCG_HEAT_WATCH_H
 #define MEMCG_HEAT_WATCH_H
 
-#include <linux/types.h>
+#include <linux/hash.h>
 
-/**
- * struct heat_watch - a task's wish to have its next evictions remembered; all zeroes for none
- * @wanted: how many
- * @seen: how many there have been
- * @cpu: where it asked
+#include "table.h"
+
+/* Whether pages are reported as they leave and come back. Without that, heat is not used. */
+extern bool heat_watching;
+extern unsigned int heat_watch_slots;
+
+int heat_watch_init(unsigned long memory_pages);
+void heat_watch_exit(void);
+
+/*
+ * A position names a page of a file or of swap, whether it is in memory or not. It is never
+ * 0, and neighbours have consecutive ones.
  */
-struct heat_watch {
-	unsigned int wanted;
-	unsigned int seen;
-	int cpu;
-};
+void heat_watch_evicted(struct heat_lruvec *vec, u64 position);
+void heat_watch_back(u64 position, unsigned long pages, u32 cost);
 
-void heat_watch_begin(struct heat_watch *watch, unsigned int evictions);
-unsigned int heat_watch_end(struct heat_watch *watch);
-
-/* A position names a page of a file or of swap, whether it is in memory or not. */
-void heat_watch_evicted(unsigned long position);
-bool heat_watch_is_prompt(unsigned long position);
+/* A folio's chance goes by its size. */
+static inline bool heat_watch_is_sampled(const struct heat_lruvec *vec, u64 position,
+					 unsigned long pages)
+{
+	return (u64)hash_64(position, 32) << READ_ONCE(vec->watch_shift) >> 32 < pages;
+}
 
 #endif

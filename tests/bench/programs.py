@@ -120,7 +120,7 @@ def postgres(dice: Dice) -> Scenario:
     return replace(scenario, limits={"pods/memory.max": f"{2 * 320 - dice.size(320)}M"})
 
 
-def nginx(dice: Dice) -> Scenario:
+def nginx(dice: Dice, limit_mb: int = 200) -> Scenario:
     """nginx and a looping tar, which reuse their files about equally often and do not fit."""
     preparation = """
         echo nobody:x:65534:65534::/:/bin/sh >etc/passwd; echo nogroup:x:65534: >etc/group
@@ -147,10 +147,15 @@ def nginx(dice: Dice) -> Scenario:
         Program("pods/tar", archive, report=written),
     ]
     scenario = _real("nginx", tenants, "nginx pv tar coreutils", preparation)
-    limits = {"pods/memory.max": "300M"}
+    limits = {"pods/memory.max": f"{limit_mb}M"}
     return replace(
         scenario, limits=limits, has_oracle=False, swap=False, warm_up_s=40, measure_s=20
     )
+
+
+def tar_fits(dice: Dice) -> Scenario:
+    """The same, under a limit at which tar would just fit if nginx had next to nothing."""
+    return nginx(dice, 300)
 
 
 def fio(dice: Dice) -> Scenario:

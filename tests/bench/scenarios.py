@@ -4,7 +4,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from .programs import fio, nginx, node_alike, node_uneven, postgres
+from .programs import fio, nginx, node_alike, node_uneven, postgres, tar_fits
 from .scenario import Dice, Scenario, Tenant
 
 BASELINES = ["backup", "rescan", "idle", "equal", "capped"]
@@ -170,6 +170,7 @@ ALL: dict[str, Callable[[Dice], Scenario]] = {
         sudden,
         loop,
         nginx,
+        tar_fits,
         node_alike,
         node_uneven,
         postgres,

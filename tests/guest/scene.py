@@ -4,7 +4,7 @@
 from ..harness.system import CGROUPS
 
 # Random refaults that earn each level, in a cgroup that reclaim has not yet visited
-REFAULTS = {"cold": 0, "warm": 7, "hot": 64}
+REFAULTS = {"cold": 0, "warm": 1, "hot": 64}
 STEP_MB = 8
 
 
@@ -33,6 +33,12 @@ def fill(system, name, mb, options=""):
 def tenant(system, name, level, mb, options="", **settings):
     system.cgroup(name, **settings)
     system.run(f"{heating(name, level, options)}\n{filling(name, mb, options)}")
+
+
+def give_a_reason(system):
+    """Where all memory has one level, the kernel's own walk runs. This is dearer than the rest."""
+    system.set(reclaim_last="/dearest")
+    tenant(system, "dearest", "cold", 1)
 
 
 def update_statistics(system):

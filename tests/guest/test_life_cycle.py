@@ -2,6 +2,7 @@
 """Loading, rolling back, and living beside other livepatches."""
 
 import pytest
+from memcg_heat.check import PATCHED
 
 from ..harness.system import CGROUPS, DEFAULTS, LIVEPATCH, SYSFS, TRACING
 from .scene import heating, oom_kills, probe
@@ -44,12 +45,10 @@ def test_load_disable_and_rmmod_work_repeatedly_under_pressure(stock):
 
 
 @pytest.mark.one_lru
-def test_the_walk_is_redirected_by_name_where_the_kernel_has_it(system):
+def test_the_command_knows_exactly_the_functions_that_are_patched(system):
     patched = {name.partition(",")[0] for name in system.run(f"ls {LIVEPATCH}/vmlinux").split()}
-    if system.guest.machine.kernel == "debug":
-        assert "shrink_node_memcgs" in patched
-    else:
-        assert "shrink_node" in patched and "shrink_node_memcgs" not in patched
+    memcg_lru = {"shrink_one", "lru_gen_online_memcg"}
+    assert patched == PATCHED - (memcg_lru if system.guest.machine.kernel == "6.1" else set())
 
 
 @pytest.mark.one_lru

@@ -3,10 +3,15 @@
 
 import pytest
 
-from ..harness.system import CGROUPS, PAGES_PER_MB
-from .scene import Squeeze, fill, heat_up, oom_kills, probe, tenant, update_statistics
+from ..harness.system import CGROUPS, EVENTS, PAGES_PER_MB, SYSFS, TRACING
+from .scene import Squeeze, fill, give_a_reason, heat_up, oom_kills, probe, tenant
 
 MB = 36
+
+
+def become_idle(system):
+    """Or the cgroup that was filled last would pay first, as a stream."""
+    system.run(f"for _ in $(seq 8); do echo on >{SYSFS}/mode; sleep 0.1; done")
 
 
 @pytest.mark.parametrize("parent", [None, "pods"], ids=["global", "parent"])
@@ -53,9 +58,11 @@ def test_equally_cold_cgroups_lose_alike_even_behind_a_dead_one(system):
     # ext4 pins a few pages in it.
     tenant(system, "dead", "cold", 1)
     system.run(f"rm /mnt/dead; rmdir {CGROUPS}/dead")
+    give_a_reason(system)
     names = [f"cold{i}" for i in range(4)]
     for name in names:
         tenant(system, name, "cold", 30)
+    become_idle(system)
     lost = Squeeze(system, names).until(60)
     assert min(lost.values()) > 0.65 * max(lost.values())
 
@@ -68,6 +75,8 @@ def test_large_folios_do_not_make_a_cgroup_lose_more_than_its_equal(system):
     tenant(system, "small", "cold", 60)
     system.run(f"echo {usual_kb} >{readahead}")
     tenant(system, "large", "cold", 60)
+    give_a_reason(system)
+    become_idle(system)
     lost = Squeeze(system, ["small", "large"]).until(60)
     assert min(lost.values()) > 0.65 * max(lost.values()), lost
 
@@ -105,16 +114,22 @@ def test_a_service_earns_heat_under_pressure_and_keeps_its_cache_beside_a_backup
     assert service.reclaimed_cold_pages - settled.reclaimed_cold_pages < 4 * PAGES_PER_MB
 
 
-def test_sequential_refaults_earn_no_heat(system):
-    tenant(system, "loop", "cold", 100)
-    # The kernel drops the shadow entries of a cgroup that its stale statistics show as empty.
-    update_statistics(system)
-    # MGLRU may keep all that fits from the first round, and only the rest can refault.
-    for _ in range(2):
-        fill(system, "loop", 2 * system.guest.machine.memory_mb)
-    row = system.row("loop")
-    assert row.refaulted_pages > 100 * PAGES_PER_MB
-    assert row.level == "cold"
+def test_among_equals_the_kernels_own_walk_runs(system):
+    def visits():
+        system.cgroup("pods")
+        for name in ("pods/a", "pods/b"):
+            tenant(system, name, "hot", MB)
+        squeeze = Squeeze(system, ["pods/a", "pods/b"], "pods")
+        system.run(f"echo 1 >{EVENTS}/memcg_heat_visit/enable; : >{TRACING}/trace")
+        squeeze.until(4)
+        trace = system.run(f"echo 0 >{EVENTS}/enable; cat {TRACING}/trace")
+        return trace.count(f"cgroup={system.row('pods/hog').inode} ")
+
+    # Only the kernel's walk visits a cgroup that has nothing to give.
+    assert visits() > 10
+    system.clean_up()
+    system.set(reclaim_last="/pods/b")
+    assert visits() == 0
 
 
 def test_a_rating_that_pressure_disproves_falls_without_waiting_for_decay(system):

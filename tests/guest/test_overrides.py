@@ -19,7 +19,7 @@ def marked(system):
 
 
 def large_tree(system):
-    """More cgroups than are walked without a roster."""
+    """More cgroups than a roster has room for."""
     system.run(f"cd {CGROUPS}; mkdir $(seq 80)")
 
 

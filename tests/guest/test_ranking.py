@@ -35,24 +35,29 @@ def test_a_slow_random_reader_pays_before_a_busy_one(system, access):
     assert slow1 - slow0 > 4 * (busy1 - busy0)
 
 
-def test_a_drained_cgroup_keeps_the_shadow_entries_that_show_its_refaults(system):
-    system.cgroup("hog", swap_max=0)
-    # 120 MB is enough for the kernel to bother: it leaves the shadows of 64 MB alone.
+@pytest.mark.stock_kernels
+def test_a_loop_over_a_file_that_does_not_fit_pays_before_a_random_reader(system):
+    tenants = {"reader": "serve -s 100 -p 10000", "loop": "stream -s 240 -r 50"}
+    steals = "count loop pgsteal$; count reader pgsteal$; count loop workingset_refault_file$"
+    loop0, reader0, _, loop1, reader1, refaults = play(
+        system, tenants, f"sleep 8; {steals}; sleep 3; {steals}"
+    )
+    assert refaults > 10_000
+    assert loop1 - loop0 > 20 * (reader1 - reader0)
+
+
+def test_a_drained_cgroup_is_seen_to_miss_its_pages_without_their_shadow_entries(system):
+    system.cgroup("pods", max="32M")
     script = """
-        mkdir drained stream
-        tenant fill -g drained -f /dev/nullb0 -s 120
-        count drained file$
-        free=$(awk '/MemFree/ { print int($2 / 1024) }' /proc/meminfo)
-        tenant fill -g hog -a anon -s $((free + 90))
-        # It goes on losing pages, as one that is trying to get its cache back would.
-        tenant stream -g drained -f /dev/nullb0 -o 1000 -s 1000 -r 4
-        tenant fill -g stream -f /dev/nullb0 -o 2000 -s 500
-        count drained file$
-        tenant fill -g stream -f /dev/nullb0 -o 3000 -s 150
-        count drained workingset_nodereclaim$"""
-    before, after, nodes_lost = play(system, {}, script)
-    assert after < before / 8
-    assert nodes_lost == 0
+        echo +memory >pods/cgroup.subtree_control; mkdir pods/drained pods/hog
+        tenant fill -g pods/drained -f /mnt/file -s 24
+        echo 0 >pods/hog/memory.swap.max; tenant fill -g pods/hog -a anon -s 30
+        # The file's inode goes, and takes the shadow entries with it.
+        sync; echo 3 >/proc/sys/vm/drop_caches
+        tenant fill -g pods/drained -f /mnt/file -s 24
+        count pods/drained workingset_refault_file$"""
+    assert play(system, {}, script)[0] < 100
+    assert system.row("pods/drained").level != "cold"
 
 
 def test_stale_statistics_do_not_kill_a_spared_heap_while_swap_is_free(system):

@@ -12,7 +12,7 @@ BYSTANDERS = 300
 
 
 def add_bystanders(system, parent=None):
-    """Empty cgroups, enough for the tree to get a roster."""
+    """Empty cgroups, many more than a roster has room for."""
     if parent:
         system.cgroup(parent)
         system.cgroup(f"{parent}/1")
@@ -82,10 +82,11 @@ def kswapd_steps_per_round(system):
 
 @pytest.mark.one_lru
 @pytest.mark.not_on("6.1")  # Its kswapd tours the cgroups to age them.
-def test_kswapd_tours_every_cgroup_each_round_only_if_it_has_to(system):
+def test_kswapd_looks_at_each_cgroup_as_often_as_on_stock(system):
+    """With min_ttl_ms set, a round that missed the old ones would end in an OOM kill."""
     add_bystanders(system)
     system.cgroup("stream")
-    assert kswapd_steps_per_round(system) < BYSTANDERS / 2
+    assert BYSTANDERS * 0.9 < kswapd_steps_per_round(system) < BYSTANDERS * 1.5
 
     ttl = "/sys/kernel/mm/lru_gen/min_ttl_ms"
     system.run(f"echo 1 >{ttl}")

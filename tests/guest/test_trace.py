@@ -19,6 +19,7 @@ def test_each_visit_and_each_change_of_level_is_traced_also_after_a_stray_refaul
     system.cgroup("pods")
     tenant(system, "pods/hot", "hot", 8)
     # One refault leaves it cold. It may have another by chance, so its heat is looked up.
+    system.set(hot_threshold=11, warm_threshold=10)
     tenant(system, "pods/cold", "warm", 24, "-n 1")
     hot, heat = system.row("pods/hot"), system.row("pods/cold").heat
     Squeeze(system, ["pods/hot", "pods/cold"], "pods").until(8)

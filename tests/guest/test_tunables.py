@@ -4,7 +4,7 @@
 import pytest
 
 from ..harness.system import DEFAULTS, PAGES_PER_MB, SYSFS, TABLE, parse_table
-from .scene import Squeeze, fill, heat_up, probe, tenant
+from .scene import Squeeze, fill, give_a_reason, heat_up, probe, tenant
 
 MB = 40
 
@@ -39,6 +39,7 @@ def test_off_takes_effect_at_once_and_keeps_no_books(system):
 def test_a_higher_warm_threshold_puts_the_warm_among_the_cold(system):
     tenant(system, "warm", "warm", MB)
     tenant(system, "cold", "cold", MB)
+    give_a_reason(system)
     system.set(hot_threshold=12, warm_threshold=11)
     assert Squeeze(system, ["cold", "warm"]).until(0.7 * MB)["warm"] > 0.2 * MB
 
@@ -48,6 +49,7 @@ def test_a_lower_hot_threshold_puts_the_warm_among_the_hot(system):
     system.set(max_heat=12_000_000, hot_threshold=8_000_000, warm_threshold=4_000_000)
     tenant(system, "warm", "warm", MB)
     tenant(system, "hot", "hot", MB)
+    give_a_reason(system)
     system.set(warm_threshold=1, hot_threshold=2)
     assert Squeeze(system, ["warm", "hot"]).until(0.7 * MB)["hot"] > 0.1 * MB
 
@@ -63,10 +65,19 @@ def test_max_heat_is_the_top_of_the_scale(system):
     assert system.row("hot").heat == 9
 
 
+def outlast_the_evidence(system, parent):
+    """The hot never read most of what they lost while they were heated, and time passes."""
+    system.cgroup(f"{parent}/stream")
+    fill(system, f"{parent}/stream", 64, "-f /dev/nullb0")
+
+
 @pytest.mark.parametrize("interval_ms,step", [(500, 1), (1500, 20)])
 def test_heat_decays_by_the_set_step_at_the_set_interval(system, interval_ms, step):
     system.set(max_heat=100)
-    tenant(system, "hot", "hot", 1)
+    system.cgroup("pods", max="8M")
+    tenant(system, "pods/hot", "hot", 1)
+    outlast_the_evidence(system, "pods")
+    assert (system.row("pods/hot").heat, system.row("pods/hot").reason) == (100, "cooling")
     now = "cut -d' ' -f1 /proc/uptime"
     *times, table = system.run(
         f"""
@@ -76,7 +87,7 @@ def test_heat_decays_by_the_set_step_at_the_set_interval(system, interval_ms, st
         """
     ).split("\n", 4)
     a, b, c, d = (1000 * float(time) for time in times)
-    (row,) = (row for row in parse_table(table) if row.path == "/hot" and row.online)
+    (row,) = (row for row in parse_table(table) if row.path == "/pods/hot" and row.online)
     steps, rest = divmod(100 - row.heat, step)
     assert rest == 0
     assert (c - b - 20) // interval_ms <= steps <= (d - a + 20) // interval_ms

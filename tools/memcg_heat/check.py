@@ -21,11 +21,9 @@ FEATURES = {
 # Those of docs/architecture.md
 PATCHED = {
     "shrink_node",
-    "shrink_node_memcgs",
     "shrink_one",
     "shrink_lruvec",
     "shrink_slab",
-    "mem_cgroup_iter",
     "mem_cgroup_css_online",
     "mem_cgroup_css_free",
     "lru_gen_online_memcg",

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Has the kernel scan one memcg as the walk has planned it. */
+#include <linux/log2.h>
+
+#include "compat.h"
+#include "reclaim.h"
+
+#define DEACTIVATE_FILE		2
+#define DEACTIVATE_BOTH		3
+/* About as many dentries, with their names, fill a page. */
+#define OBJECTS_PER_PAGE	12
+
+/* The priority at which a list of @size is scanned for @pages, or for up to twice as many */
+static int priority_for(unsigned long size, unsigned long pages)
+{
+	return ilog2(size / pages | 1);
+}
+
+/*
+ * The classic LRU scans both lists at one priority. A short inactive list is first refilled to
+ * the geometric mean of the two sizes, which takes the fewest pages off the active one.
+ */
+static void aim_at_cache(struct scan_control *sc, struct lruvec *lruvec,
+			 const struct reclaim_scan *scan, unsigned long size)
+{
+	unsigned long inactive = min(compat_inactive_file(lruvec), size);
+	unsigned long least = 1UL << ilog2(size * scan->pages | 1) / 2;
+
+	sc->may_deactivate = inactive < least ? DEACTIVATE_FILE : 0;
+	sc->priority = priority_for(max(inactive, least), scan->pages);
+}
+
+static unsigned long scan_lists(const struct reclaim_request *request, struct lruvec *lruvec,
+				const struct reclaim_scan *scan)
+{
+	unsigned long size = scan->size - scan->slab, freed;
+	/* On a copy, a scan that finds little does not make the kernel think it has tried hard. */
+	struct scan_control sc = *request->sc;
+
+	sc.nr_to_reclaim = scan->wanted;
+	sc.nr_scanned = 0;
+	sc.nr_reclaimed = 0;
+	memset(&sc.nr, 0, sizeof(sc.nr));
+	sc.may_swap = scan->swap;
+	sc.may_deactivate = DEACTIVATE_BOTH;
+	sc.cache_trim_mode = 0;
+	sc.file_is_tiny = scan->swap && compat_lru_pages(lruvec, true) < size / 8;
+	/* At 0 the kernel takes itself to be near OOM, and ignores swappiness. */
+	sc.priority = max_t(int, priority_for(size, scan->pages), scan->swap);
+	if (!scan->swap && !compat_uses_mglru(lruvec))
+		aim_at_cache(&sc, lruvec, scan, size);
+
+	compat_shrink(lruvec, &sc, request->memcg_lru);
+	if (!sc.nr_scanned && compat_age_for_kswapd(lruvec, &sc, scan->swap))
+		compat_shrink(lruvec, &sc, request->memcg_lru);
+	compat_keep_aging_hint(request->sc, &sc);
+
+	/* The first MGLRU pads its count to signal that it is done. */
+	freed = min(sc.nr_reclaimed, sc.nr_scanned);
+	request->sc->nr_reclaimed += freed;
+	request->sc->nr_scanned += freed;
+	return freed;
+}
+
+static unsigned long shrink_objects(const struct reclaim_request *request, struct mem_cgroup *memcg,
+				    int priority)
+{
+	unsigned long objects = shrink_slab(request->sc->gfp_mask, request->nid, memcg, priority);
+	unsigned long *pending = compat_pending_slab();
+
+	/* A memcg gains nothing from a page whose objects were charged to others. */
+	if (!request->sc->target_mem_cgroup)
+		request->sc->nr_reclaimed += *pending;
+	*pending = 0;
+	return objects;
+}
+
+/*
+ * Most objects are freed by RCU, and their pages come free only after a grace period. Unless
+ * it is credited with them now, kswapd spends that time on the hot.
+ */
+static unsigned long scan_slab(const struct reclaim_request *request, struct mem_cgroup *memcg,
+			       const struct reclaim_scan *scan)
+{
+	unsigned long before = request->sc->nr_reclaimed, pages;
+
+	pages = shrink_objects(request, memcg, priority_for(scan->size, scan->pages)) /
+		OBJECTS_PER_PAGE;
+	if (request->kswapd)
+		request->sc->nr_reclaimed = max(request->sc->nr_reclaimed, before + pages);
+	return pages;
+}
+
+unsigned long reclaim_scan(const struct reclaim_request *request, struct mem_cgroup *memcg,
+			   const struct reclaim_scan *scan)
+{
+	unsigned long freed = scan->slab ? scan_slab(request, memcg, scan) : 0;
+
+	if (scan->size > scan->slab)
+		freed += scan_lists(request, mem_cgroup_lruvec(memcg, NODE_DATA(request->nid)), scan);
+	cond_resched();
+	return freed;
+}
+
+void reclaim_shrink_slab(const struct reclaim_request *request, struct mem_cgroup *memcg,
+			 int priority)
+{
+	if (reclaim_unprotected_pages(request->root, memcg))
+		shrink_objects(request, memcg, priority);
+}

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Decides which of the kernel's rounds of reclaim begin with a walk by heat, and starts it. */
+#include "module/inject.h"
+#include "module/settings.h"
+#include "module/slab.h"
+#include "module/stats.h"
+#include "module/survey.h"
+#include "module/table.h"
+#include "module/walk.h"
+#include "module/watch.h"
+#include "compat.h"
+#include "steer.h"
+
+/* From here down reclaim is in trouble, or is node reclaim, and is left to the kernel. */
+#define STOCK_PRIORITY		4
+/* Half of those after which kswapd gives up */
+#define MAX_KSWAPD_FAILURES	8
+
+bool heat_steer_ignores(const struct scan_control *sc)
+{
+	return heat_mode() == HEAT_MODE_OFF || sc->hibernation_mode || mem_cgroup_disabled() ||
+	       !current->reclaim_state || heat_inject_blindness();
+}
+
+/* Whether memcgs compete in it */
+bool heat_steer_is_contested(const struct scan_control *sc)
+{
+	struct mem_cgroup *target = sc->target_mem_cgroup;
+
+	/* online_cnt counts a css and its online children. */
+	return !sc->proactive && (!target || (READ_ONCE(heat_settings.scope) == HEAT_SCOPE_ALL &&
+					      atomic_read(&target->css.online_cnt) > 1));
+}
+
+bool heat_steer_open(struct heat_context *context, struct pglist_data *pgdat,
+		     struct scan_control *sc)
+{
+	struct mem_cgroup *root = sc->target_mem_cgroup ?: root_mem_cgroup;
+
+	/* Not every caller holds a reference to its target: 6.1's high_work_func() does not. */
+	if (heat_steer_ignores(sc) || !heat_steer_is_contested(sc) || !css_tryget(&root->css))
+		return false;
+
+	*context = (struct heat_context) {
+		.request.sc = sc,
+		.request.root = root,
+		.request.nid = pgdat->node_id,
+		.request.goal = sc->nr_to_reclaim,
+		.request.kswapd = current_is_kswapd(),
+		.request.background = current_is_kswapd() || sc->target_mem_cgroup,
+		.request.memcg_lru = !sc->target_mem_cgroup && compat_has_memcg_lru() &&
+				     compat_uses_mglru(mem_cgroup_lruvec(root, pgdat)),
+		.request.may_shrink = sc->gfp_mask & __GFP_FS,
+		.tree = heat_table_tree(root, pgdat->node_id),
+	};
+	heat_context_add(context);
+	return true;
+}
+
+void heat_steer_close(struct heat_context *context)
+{
+	heat_context_remove(context);
+	css_put(&context->request.root->css);
+}
+
+/* Only the tree walk clears kswapd's count of failures, so it must not always be left out. */
+static bool kswapd_is_failing(const struct reclaim_request *request)
+{
+	return !request->memcg_lru &&
+	       compat_kswapd_failures(NODE_DATA(request->nid)) >= MAX_KSWAPD_FAILURES;
+}
+
+static bool may_steer(const struct reclaim_request *request)
+{
+	struct pglist_data *pgdat = NODE_DATA(request->nid);
+	const struct scan_control *sc = request->sc;
+
+	return heat_mode() == HEAT_MODE_ON && READ_ONCE(heat_watching) &&
+	       sc->priority > STOCK_PRIORITY && !sc->memcg_low_reclaim &&
+	       !compat_wants_full_walk(sc) && !kswapd_is_failing(request) &&
+	       !compat_kills_by_age(mem_cgroup_lruvec(request->root, pgdat));
+}
+
+/* A sound walk leaves the kernel's out only if it has met the goal. */
+static void check_walk(const struct reclaim_request *request)
+{
+	if (reclaim_goal_met(request))
+		return;
+
+	if (request->sc->priority == STOCK_PRIORITY + 1)
+		heat_guard_strike(HEAT_FALLBACK_PRIORITY_FLOOR);
+	if (request->sc->nr_reclaimed == request->reclaimed_before)
+		heat_guard_strike(HEAT_FALLBACK_NO_PROGRESS);
+}
+
+/* Sets context->done if that leaves nothing for the kernel's own walk to do. */
+void heat_steer(struct heat_context *context)
+{
+	struct reclaim_request *request = &context->request;
+	struct scan_control *sc = request->sc;
+	bool steer = context->tree && may_steer(request);
+
+	WRITE_ONCE(context->started, true);
+	heat_stat_add(steer ? HEAT_STAT_HEAT_WALKS : HEAT_STAT_STOCK_WALKS, 1);
+	request->tree_pages = reclaim_tree_pages(request);
+	if (context->tree)
+		heat_survey_if_due(context->tree, request, false);
+	if (!steer)
+		return;
+
+	/*
+	 * kswapd forgoes swap only on a balanced node, to work off a watermark boost. It stops
+	 * at the first empty round, and counts that as a failure only if it has no page at all.
+	 */
+	request->optional = request->kswapd && !sc->may_swap && sc->nr_reclaimed;
+	request->reclaimed_before = sc->nr_reclaimed;
+
+	context->steering = true;
+	heat_slab_catch_up(context->tree, request);
+	context->done = heat_walk(context->tree, request) || heat_inject_skip(sc->priority);
+	context->steering = false;
+	if (!context->done)
+		return;
+
+	/* Others may use up at once what kswapd has freed. That is no reason to escalate. */
+	if (request->kswapd)
+		sc->nr_scanned = max(sc->nr_scanned, request->goal);
+	else
+		check_walk(request);
+}

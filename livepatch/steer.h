@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MEMCG_HEAT_STEER_H
+#define MEMCG_HEAT_STEER_H
+
+#include "context.h"
+
+struct pglist_data;
+
+bool heat_steer_ignores(const struct scan_control *sc);
+bool heat_steer_is_contested(const struct scan_control *sc);
+
+bool heat_steer_open(struct heat_context *context, struct pglist_data *pgdat,
+		     struct scan_control *sc);
+void heat_steer(struct heat_context *context);
+void heat_steer_close(struct heat_context *context);
+
+#endif

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MEMCG_HEAT_SURVEY_H
+#define MEMCG_HEAT_SURVEY_H
+
+#include "tree.h"
+
+struct reclaim_request;
+
+void heat_survey_if_due(struct heat_tree *tree, const struct reclaim_request *request, bool stale);
+
+#endif

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The policy and the walk in a closed loop, on hosts that no guest can be."""
+
+from dataclasses import replace
+
+import pytest
+
+from ..bench.model import HOSTS, WITHOUT_ORACLE, Host, Tenant, service, stream
+
+pytestmark = pytest.mark.xdist_group("model")
+TERABYTE_MB = 2**20
+# Below this share of its touches, a tenant's misses are those of a probe or two.
+NOISE = 0.002
+
+
+def gap_closed(host):
+    stock, oracle, heat = map(host.requests_per_s, ("stock", "oracle", "heat"))
+    assert oracle > 1.1 * stock
+    return (heat - stock) / (oracle - stock)
+
+
+@pytest.mark.parametrize("name", [n for n in HOSTS if n not in [*WITHOUT_ORACLE, "roles"]])
+def test_heat_closes_the_gap_to_the_oracle(name):
+    assert gap_closed(HOSTS[name]) > 0.97
+
+
+@pytest.mark.parametrize("name", HOSTS)
+@pytest.mark.parametrize("scale", [Host.larger, Host.slower], ids=["larger", "slower"])
+def test_a_thousandfold_scale_changes_no_tenants_miss_rate(name, scale):
+    small, large = HOSTS[name].run("heat"), scale(HOSTS[name], 1000).run("heat")
+    for before, after in zip(small, large, strict=True):
+        assert after.miss_share == pytest.approx(before.miss_share, rel=0.05, abs=NOISE)
+
+
+def test_a_terabyte_of_ten_thousand_cgroups_with_reuse_over_hours():
+    databases = [Tenant(60_000, 60_000 * 256 / (3 * 3600), hot=True)] * 10
+    tenants = [*databases, *[Tenant(30)] * 9990, stream(100, mb=50 * TERABYTE_MB)]
+    assert gap_closed(Host(tenants, TERABYTE_MB, 1e-3, 6 * 3600, 3 * 3600)) > 0.97
+
+
+def test_a_crowd_of_idle_cgroups_pays_for_a_service_that_grows():
+    late = replace(service(300), in_order=True, start_s=1)
+    *idle, grown = Host([*[Tenant(1)] * 400, late], settle_s=40).run("heat")
+    assert grown.mb > 299
+    assert sum(outcome.mb for outcome in idle) > 120
+
+
+@pytest.mark.parametrize("pause_ms", [4, 16, 400])
+def test_nobody_is_singled_out_among_the_alike(pause_ms):
+    tenants = [service(60, pause_ms * factor) for factor in (1, 1, 1.2, 1.5, 1.5, 1.8, 2, 2)]
+    host = Host(tenants, settle_s=pause_ms, measure_s=pause_ms)
+    for stock, heat in zip(host.run("stock"), host.run("heat"), strict=True):
+        assert heat.mb == pytest.approx(stock.mb, rel=0.05)
+
+
+def test_a_tiny_busy_cgroup_does_not_upset_the_alike():
+    host = Host([service(250, 16), service(250, 16), service(1, 1)], settle_s=60)
+    first, second, _ = host.run("heat")
+    assert first.mb == pytest.approx(second.mb, rel=0.05)
+
+
+def test_the_slowest_of_three_classes_pays():
+    host = Host([service(150, 1), service(150, 6), service(200, 60)], settle_s=120, measure_s=60)
+    fast, middle, slow = host.run("heat")
+    assert min(fast.mb, middle.mb) > 148 and slow.mb < 135
+
+
+def test_a_cgroup_that_has_gone_idle_is_found_by_a_probe():
+    gone = replace(service(150, 1), stop_s=20)
+    idle, _ = Host([gone, service(400, 16)], settle_s=200).run("heat")
+    assert idle.mb < 50
+
+
+def test_the_newly_busy_take_over_from_the_newly_idle():
+    roles = replace(HOSTS["roles"], settle_s=10, measure_s=15)
+    assert all(outcome.mb > 99 for outcome in roles.run("heat")[:3])
+    assert all(outcome.mb < 95 for outcome in roles.run("stock")[:3])
+
+
+def test_a_stream_pays_before_an_idle_cgroup_that_may_wake():
+    idle, _ = Host([Tenant(300), replace(stream(100), start_s=15)], settle_s=60).run("heat")
+    assert idle.mb > 297
+
+
+def test_a_service_that_is_doing_well_reads_as_hot():
+    *services, backup = replace(HOSTS["backup"], settle_s=300).run("heat")
+    assert min(outcome.heat for outcome in services) >= 8 and backup.heat == 0

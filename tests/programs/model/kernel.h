@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What module/ needs of the kernel's headers, for one thread in user space. */
+#include <errno.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+typedef uint8_t u8;
+typedef uint16_t u16;
+typedef uint32_t u32;
+typedef uint64_t u64;
+typedef int64_t s64;
+typedef struct { int counter; } atomic_t;
+typedef struct { long counter; } atomic_long_t;
+typedef int raw_spinlock_t;
+
+#define U16_MAX		UINT16_MAX
+#define NSEC_PER_SEC	1000000000UL
+#define BIT(n)		(1UL << (n))
+
+#define __read_mostly
+#define ____cacheline_aligned_in_smp
+#define __acquires(...)
+#define __releases(...)
+#define __printf(...)
+
+#define min		MIN
+#define max		MAX
+#define DIV_ROUND_UP	howmany
+#define min_t(type, a, b)		MIN((type)(a), (type)(b))
+#define clamp(n, low, high)		MIN(MAX(n, low), high)
+#define clamp_t(type, n, low, high)	clamp((type)(n), (type)(low), (type)(high))
+#define ilog2(n)			(63 - __builtin_clzl(n))
+#define roundup_pow_of_two(n)		BIT(ilog2((n) - 1) + 1)
+#define hash_64(n, bits)		((n) * 0x61c8864680b583ebUL >> (64 - (bits)))
+#define vzalloc(size)			calloc(1, size)
+#define vfree				free
+
+#define READ_ONCE(x)			(x)
+#define WRITE_ONCE(x, n)		((x) = (n))
+#define smp_load_acquire(p)		(*(p))
+#define smp_store_release(p, n)		(*(p) = (n))
+#define xchg(p, n)			__sync_lock_test_and_set(p, n)
+#define cmpxchg				__sync_val_compare_and_swap
+#define test_and_set_bit_lock(n, p)	xchg(p, BIT(n))
+#define clear_bit_unlock(n, p)		(*(p) &= ~BIT(n))
+#define ATOMIC_INIT(n)			{ n }
+#define atomic_read(a)			((a)->counter)
+#define atomic_set(a, n)		((a)->counter = (n))
+#define atomic_long_read		atomic_read
+#define atomic_long_add(n, a)		((a)->counter += (n))
+#define atomic_long_xchg(a, n)		xchg(&(a)->counter, n)
+#define raw_spin_lock_irqsave(lock, flags)	((flags) = (*(lock))++)
+#define raw_spin_unlock_irqrestore(lock, flags)	(*(lock) = (flags))
+#define rcu_read_lock()
+#define rcu_read_unlock()
+#define DECLARE_PER_CPU(type, name)	extern type name
+#define this_cpu_add(x, n)		((x) += (n))
+
+/* One clock, in milliseconds */
+extern unsigned long jiffies;
+#define msecs_to_jiffies(ms)		(ms)
+#define ktime_to_ms(ms)			(ms)
+#define ktime_get_coarse()		jiffies
+
+#define TRACE_EVENT(...)
+#define trace_memcg_heat_level_enabled()	false
+#define trace_memcg_heat_level(...)		abort()
