@@ -172,10 +172,10 @@ static inline bool compat_kills_by_age(struct lruvec *lruvec)
 static inline unsigned long compat_lru_pages(struct lruvec *lruvec, bool file)
 {
 	enum lru_list inactive = file ? LRU_INACTIVE_FILE : LRU_INACTIVE_ANON;
+	int zones = lruvec_pgdat(lruvec)->nr_zones, zone;
 	long pages = 0;
-	int zone;
 
-	for (zone = 0; zone < MAX_NR_ZONES; zone++) {
+	for (zone = 0; zone < zones; zone++) {
 #ifdef CONFIG_LRU_GEN
 		int gen;
 
@@ -212,6 +212,21 @@ static inline void compat_shrink(struct lruvec *lruvec, struct scan_control *sc,
 	}
 #endif
 	shrink_lruvec(lruvec, sc);
+}
+
+/*
+ * Whether a scan's share is one of the anonymous pages too. In global reclaim, the first MGLRU
+ * takes a ban on swapping for a swappiness of 1, so there this bans writing as well.
+ */
+static inline bool compat_mglru_counts_anon(struct scan_control *sc)
+{
+#ifdef HAVE_try_to_inc_max_seq
+	if (!sc->may_swap && !sc->target_mem_cgroup) {
+		sc->may_writepage = 0;
+		return get_nr_swap_pages() > 0;
+	}
+#endif
+	return sc->may_swap;
 }
 
 /* The first MGLRU's kswapd ages every memcg, unless a scan has told it that it need not. */

@@ -97,12 +97,13 @@ static bool cache_is_typical(const struct heat_evictions *own)
 	return !reclaim_mostly_anon(&supply) || mem_cgroup_get_nr_swap_pages(own->memcg) <= 0;
 }
 
-static __always_inline void watch(struct heat_evictions *own, u64 position, unsigned long pages)
+static __always_inline bool take_sample(struct heat_evictions *own, struct folio *folio)
 {
-	if (own->to_watch && heat_watch_is_sampled(own->vec, position, pages)) {
-		heat_watch_evicted(own->vec, position);
-		own->to_watch--;
-	}
+	if (!heat_watch_is_sampled(own->vec, (unsigned long)folio, folio_nr_pages(folio)))
+		return false;
+
+	own->to_watch--;
+	return true;
 }
 
 /* Runs for every page that leaves the page cache, under its locks. */
@@ -116,8 +117,8 @@ static void on_delete(void *data, struct folio *folio)
 	if (!own->cache && own->to_watch)
 		own->watch_cache = cache_is_typical(own);
 	own->cache += folio_nr_pages(folio);
-	if (own->watch_cache)
-		watch(own, file_position(folio), folio_nr_pages(folio));
+	if (own->watch_cache && own->to_watch && take_sample(own, folio))
+		heat_watch_evicted(own->vec, file_position(folio));
 }
 
 static void on_add(void *data, struct folio *folio)
@@ -141,8 +142,8 @@ static void on_write(void *data, struct folio *folio)
 
 	/* The last page with this entry may have been freed without coming back. */
 	heat_watch_back(swap_position(folio), folio_nr_pages(folio), 0);
-	if (own)
-		watch(own, swap_position(folio), folio_nr_pages(folio));
+	if (own && own->to_watch && take_sample(own, folio))
+		heat_watch_evicted(own->vec, swap_position(folio));
 }
 
 static void on_refault(struct folio *folio)

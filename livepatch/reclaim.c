@@ -44,13 +44,15 @@ bool reclaim_goal_met(const struct reclaim_request *request)
 
 	if (request->memcg_lru && compat_memcg_lru_is_done(mem_cgroup_lruvec(NULL, pgdat), sc))
 		return true;
+	/* A higher order is compaction's to supply, which needs so many pages to work with. */
+	if (sc->order && sc->nr_reclaimed < compact_gap(sc->order))
+		return false;
 	if (!request->kswapd)
 		return !request->memcg_lru && sc->nr_reclaimed >= request->goal;
 
-	/* kswapd's count runs on from round to round. A higher order is compaction's to supply. */
+	/* kswapd's count runs on from round to round. */
 	return sc->nr_reclaimed - request->reclaimed_before >= request->goal ||
 	       (sc->nr_reclaimed > request->reclaimed_before &&
-		(!sc->order || sc->nr_reclaimed >= compact_gap(sc->order)) &&
 		pgdat_balanced(pgdat, 0, sc->reclaim_idx));
 }
 

@@ -30,6 +30,16 @@ static void aim_at_cache(struct scan_control *sc, struct lruvec *lruvec,
 	sc->priority = priority_for(max(inactive, least), scan->pages);
 }
 
+/* Unlike the classic LRU, MGLRU does not scale a scan down by the memcg's protection. */
+static void aim_mglru(struct scan_control *sc, struct lruvec *lruvec, unsigned long pages)
+{
+	unsigned long size = compat_lru_pages(lruvec, true);
+
+	if (compat_mglru_counts_anon(sc))
+		size += compat_lru_pages(lruvec, false);
+	sc->priority = max_t(int, priority_for(size, pages), sc->may_swap);
+}
+
 static unsigned long scan_lists(const struct reclaim_request *request, struct lruvec *lruvec,
 				const struct reclaim_scan *scan)
 {
@@ -47,7 +57,9 @@ static unsigned long scan_lists(const struct reclaim_request *request, struct lr
 	sc.file_is_tiny = scan->swap && compat_lru_pages(lruvec, true) < size / 8;
 	/* At 0 the kernel takes itself to be near OOM, and ignores swappiness. */
 	sc.priority = max_t(int, priority_for(size, scan->pages), scan->swap);
-	if (!scan->swap && !compat_uses_mglru(lruvec))
+	if (compat_uses_mglru(lruvec))
+		aim_mglru(&sc, lruvec, min(scan->pages, size));
+	else if (!scan->swap)
 		aim_at_cache(&sc, lruvec, scan, size);
 
 	compat_shrink(lruvec, &sc, request->memcg_lru);
@@ -65,8 +77,15 @@ static unsigned long scan_lists(const struct reclaim_request *request, struct lr
 static unsigned long shrink_objects(const struct reclaim_request *request, struct mem_cgroup *memcg,
 				    int priority)
 {
-	unsigned long objects = shrink_slab(request->sc->gfp_mask, request->nid, memcg, priority);
-	unsigned long *pending = compat_pending_slab();
+	unsigned long room = reclaim_unprotected_pages(request->root, memcg), objects;
+	unsigned long usage = page_counter_read(&memcg->memory), *pending = compat_pending_slab();
+
+	if (!room)
+		return 0;
+	/* Shrinkers know nothing of protection, and scan twice the share that they are asked to. */
+	if (room < usage)
+		priority = max(priority, priority_for(usage, room) + 2);
+	objects = shrink_slab(request->sc->gfp_mask, request->nid, memcg, priority);
 
 	/* A memcg gains nothing from a page whose objects were charged to others. */
 	if (!request->sc->target_mem_cgroup)
@@ -83,9 +102,9 @@ static unsigned long scan_slab(const struct reclaim_request *request, struct mem
 			       const struct reclaim_scan *scan)
 {
 	unsigned long before = request->sc->nr_reclaimed, pages;
+	int priority = priority_for(scan->size, scan->pages);
 
-	pages = shrink_objects(request, memcg, priority_for(scan->size, scan->pages)) /
-		OBJECTS_PER_PAGE;
+	pages = shrink_objects(request, memcg, priority) / OBJECTS_PER_PAGE;
 	if (request->kswapd)
 		request->sc->nr_reclaimed = max(request->sc->nr_reclaimed, before + pages);
 	return pages;
@@ -105,6 +124,5 @@ unsigned long reclaim_scan(const struct reclaim_request *request, struct mem_cgr
 void reclaim_shrink_slab(const struct reclaim_request *request, struct mem_cgroup *memcg,
 			 int priority)
 {
-	if (reclaim_unprotected_pages(request->root, memcg))
-		shrink_objects(request, memcg, priority);
+	shrink_objects(request, memcg, priority);
 }

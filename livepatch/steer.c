@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Decides which of the kernel's rounds of reclaim begin with a walk by heat, and starts it. */
+#include <linux/mm.h>
+#include <linux/compaction.h>
+
 #include "module/inject.h"
 #include "module/settings.h"
 #include "module/slab.h"
@@ -45,7 +48,7 @@ bool heat_steer_open(struct heat_context *context, struct pglist_data *pgdat,
 		.request.sc = sc,
 		.request.root = root,
 		.request.nid = pgdat->node_id,
-		.request.goal = sc->nr_to_reclaim,
+		.request.goal = max(sc->nr_to_reclaim, sc->order ? compact_gap(sc->order) : 0),
 		.request.kswapd = current_is_kswapd(),
 		.request.background = current_is_kswapd() || sc->target_mem_cgroup,
 		.request.memcg_lru = !sc->target_mem_cgroup && compat_has_memcg_lru() &&

@@ -19,7 +19,7 @@
 
 void heat_wrap_shrink_node(pg_data_t *pgdat, struct scan_control *sc)
 {
-	unsigned long reclaimed = sc->nr_reclaimed;
+	unsigned long reclaimed = sc->nr_reclaimed, goal = sc->nr_to_reclaim;
 	struct heat_context context;
 
 	if (!heat_steer_open(&context, pgdat, sc)) {
@@ -35,7 +35,7 @@ void heat_wrap_shrink_node(pg_data_t *pgdat, struct scan_control *sc)
 	else
 		heat_original_shrink_node(pgdat, sc);
 
-	sc->nr_to_reclaim = context.request.goal;
+	sc->nr_to_reclaim = goal;
 	heat_steer_close(&context);
 }
 

@@ -36,6 +36,7 @@ struct heat_params {
  * @cost: of the watched pages that came back in that time
  * @lost: pages lately lost to competition
  * @cache: its page cache when last measured, less what it has lost since
+ * @peak: the most cache that it has lately had
  * @intake: pages that its cache has lately taken in
  * @earned: the heat that the evidence gives, and towards which @heat decays
  * @price: its tree's, at the last survey
@@ -55,6 +56,7 @@ struct heat_rating {
 	u64 cost;
 	u64 lost;
 	u64 cache;
+	u64 peak;
 	u64 intake;
 	u32 earned;
 	u16 price;

@@ -240,6 +240,28 @@ static bool probe_is_due(const struct heat_rating *r)
 		r->absent < WINDOW / 4 * PAGE);
 }
 
+/*
+ * Applies what changes a value without being evidence, and so does not wait for decay. That
+ * would set the alike apart while they follow a new price.
+ */
+static void revalue(struct heat_rating *r, const struct heat_params *p,
+		    const struct heat_peers *peers)
+{
+	u64 size = r->cache + WINDOW, cost = r->cost;
+	u32 excess = r->heat - r->earned;
+
+	/* A stream that is left no room misses its readahead. That says nothing of what it adds. */
+	if (r->peak && size > r->peak)
+		r->cost = r->cost * r->peak / size;
+	r->peak = max(size, fade(r->peak, peers->ticks, TURNOVER));
+	if (r->price == peers->price && r->cost == cost)
+		return;
+
+	r->price = peers->price;
+	r->earned = heat_earned(r, p);
+	r->heat = min_t(u64, (u64)r->earned + excess, p->max_heat);
+}
+
 static struct heat_advice adaptive_advise(struct heat_rating *r, const struct heat_params *p,
 					  const struct heat_peers *peers)
 {
@@ -254,14 +276,7 @@ static struct heat_advice adaptive_advise(struct heat_rating *r, const struct he
 	if (peers->intake > recent)
 		r->intake = r->intake * recent / peers->intake;
 
-	/* A new price moves everyone at once. Decay would set the alike apart meanwhile. */
-	if (r->price != peers->price) {
-		u32 excess = r->heat - r->earned;
-
-		r->price = peers->price;
-		r->earned = heat_earned(r, p);
-		r->heat = min_t(u64, (u64)r->earned + excess, p->max_heat);
-	}
+	revalue(r, p, peers);
 	r->share = clamp_t(u32, peers->slots / 4 / (peers->losers + 1), WINDOW / 4, MAX_SHARE);
 	/* All of a probe is watched. The step of slack keeps steady losses from thinning out. */
 	r->shift = advice.probe ? 0 : min_t(int, r->shift, shift_for_losses(r) + !!r->lost);

@@ -77,7 +77,7 @@ static void enroll(struct survey *survey, struct mem_cgroup *memcg, struct heat_
 {
 	struct heat_tree *tree = survey->tree;
 	struct heat_advice advice = heat_advise(vec, &tree->peers);
-	unsigned long futile = READ_ONCE(vec->futile), size, pages;
+	unsigned long futile = READ_ONCE(vec->futile), size;
 	struct reclaim_supply supply;
 	enum heat_stage stage;
 
@@ -94,10 +94,10 @@ static void enroll(struct survey *survey, struct mem_cgroup *memcg, struct heat_
 	if (stage == HEAT_STAGE_LAST)
 		return;
 
-	/* A stream that has just been drained will soon have more. */
-	pages = heat_sub(size, futile / RECLAIM_MAX_SCANS);
-	if (pages || stage == HEAT_STAGE_STREAM)
-		list_add_victim(tree->draft.victims[stage], vec->id, min_t(u64, pages, INT_MAX));
+	/* A drained stream will soon have more. The last few pages of the living are left alone. */
+	if (stage == HEAT_STAGE_STREAM ||
+	    (futile < RECLAIM_MAX_SCANS * size && (size >= RECLAIM_BATCH || stage == HEAT_STAGE_DEAD)))
+		list_add_victim(tree->draft.victims[stage], vec->id, min_t(u64, size, INT_MAX));
 
 	/* Cold anonymous memory is not probed, as it goes only after all cold cache. */
 	if (advice.probe && stage > HEAT_STAGE_STREAM && stage != HEAT_STAGE_ANON &&

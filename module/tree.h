@@ -5,6 +5,8 @@
 
 #include <linux/atomic.h>
 #include <linux/cache.h>
+#include <linux/limits.h>
+#include <linux/minmax.h>
 
 #include "policy.h"
 
@@ -40,6 +42,11 @@ struct heat_roster {
 	/* The ID of a memcg to probe, or 0 */
 	int probe;
 };
+
+static inline void heat_victim_set(struct heat_victim *victim, unsigned long pages)
+{
+	atomic_set(&victim->pages, min_t(unsigned long, pages, INT_MAX));
+}
 
 /**
  * struct heat_tree - what the walks below one memcg, on one node, have in common

@@ -26,10 +26,16 @@ struct walk {
 	struct reclaim_request *request;
 	/* Pages for each visit to take */
 	unsigned long batch;
+	/* With the present roster */
+	unsigned long freed;
 	unsigned long swapped;
 	unsigned long scanned[HEAT_NR_STAGES];
 	/* The roster has proved out of date. */
 	bool stale;
+	/* This is not the first roster. */
+	bool renewed;
+	/* It has met a memory.low that the kernel's own walk would break. */
+	bool at_risk;
 };
 
 /* The warmest that a stage's victim may have become since the survey */
@@ -40,17 +46,19 @@ static enum heat_level stage_level(enum heat_stage stage)
 	return stage == HEAT_STAGE_WARM ? HEAT_WARM : HEAT_COLD;
 }
 
-/*
- * Clean cache is the quickest to take and to get back, so the cold give all of theirs first.
- * Where kswapd can do the swapping, a task that waits for memory does none.
- */
+/* Cache is the quickest to take and to get back, so the cold give all of theirs first. */
+static bool takes_only_cache(enum heat_stage stage)
+{
+	return stage > HEAT_STAGE_FIRST && stage < HEAT_STAGE_ANON;
+}
+
 static bool may_swap(const struct walk *walk, enum heat_stage stage,
 		     const struct reclaim_supply *supply)
 {
 	unsigned long limit = walk->request->goal * min(supply->swappiness, FULL_SWAPPINESS) /
 			      FULL_SWAPPINESS;
 
-	if ((stage > HEAT_STAGE_FIRST && stage < HEAT_STAGE_ANON) || !walk->request->background)
+	if (takes_only_cache(stage))
 		return false;
 	return supply->anon > supply->cache / 8 && walk->swapped + RECLAIM_BATCH / 4 <= limit;
 }
@@ -66,10 +74,11 @@ static bool plan_scan(struct walk *walk, struct mem_cgroup *memcg, enum heat_sta
 	scan->swap = may_swap(walk, stage, &supply);
 	scan->size = supply.cache + (scan->swap ? supply.anon : 0);
 	scan->slab = supply.slab;
+	walk->at_risk |= supply.at_risk;
 
 	/* The little cache beside a heap is the program itself. */
 	if (reclaim_mostly_anon(&supply) && !scan->swap && stage != HEAT_STAGE_STREAM) {
-		walk->stale |= stage > HEAT_STAGE_FIRST && stage < HEAT_STAGE_ANON;
+		walk->stale |= takes_only_cache(stage);
 		return false;
 	}
 	return scan->size;
@@ -82,22 +91,21 @@ static void probe(struct walk *walk)
 	struct reclaim_request *request = walk->request;
 	struct mem_cgroup *memcg;
 	unsigned long scans = 0, freed = 0;
+	struct heat_lruvec *vec;
 
 	if (!request->background || !READ_ONCE(walk->tree->roster.probe))
 		return;
 
 	memcg = heat_memcg_get_below(request->root, xchg(&walk->tree->roster.probe, 0));
-	if (!memcg)
-		return;
-
+	vec = memcg ? heat_table_find(memcg, request->nid) : NULL;
 	request->probing = true;
-	if (plan_scan(walk, memcg, HEAT_STAGE_HOT, &scan))
+	if (vec && plan_scan(walk, memcg, HEAT_STAGE_HOT, &scan))
 		while (scans++ < RECLAIM_MAX_SCANS && freed < RECLAIM_BATCH / 2)
 			freed += reclaim_scan(request, memcg, &scan);
 	request->probing = false;
 	/* Or it would be due again at once, and stand in the way of the others. */
-	heat_visit(heat_table_find(memcg, request->nid),
-		   &(struct heat_visit){ .cause = HEAT_BY_PROBE });
+	if (vec)
+		heat_visit(vec, &(struct heat_visit){ .cause = HEAT_BY_PROBE });
 	heat_memcg_put(memcg);
 }
 
@@ -105,37 +113,41 @@ static void probe(struct walk *walk)
 static bool visit(struct walk *walk, struct mem_cgroup *memcg, enum heat_stage stage,
 		  struct heat_victim *victim)
 {
-	struct heat_lruvec *vec = heat_table_find(memcg, walk->request->nid);
-	unsigned long futile = vec ? READ_ONCE(vec->futile) : 0, freed, left = 0;
+	struct reclaim_request *request = walk->request;
+	struct heat_lruvec *vec = heat_table_find(memcg, request->nid);
+	unsigned long futile = vec ? READ_ONCE(vec->futile) : 0, freed;
+	bool warmed = !vec || heat_level(vec) > stage_level(stage), worthwhile;
 	struct reclaim_scan scan;
 
-	if (!vec || heat_level(vec) > stage_level(stage))
-		walk->stale = true;
-	else if (plan_scan(walk, memcg, stage, &scan))
-		left = heat_sub(scan.size, futile / RECLAIM_MAX_SCANS);
-	if (!left) {
+	walk->stale |= warmed;
+	if (warmed || !plan_scan(walk, memcg, stage, &scan) ||
+	    futile >= RECLAIM_MAX_SCANS * scan.size) {
 		heat_stat_add(HEAT_STAT_SKIPPED, 1);
 		return false;
 	}
 
 	/* Claims the batch, so that other reclaimers turn to the next largest. */
-	atomic_set(&victim->pages, min_t(u64, heat_sub(left, walk->batch), INT_MAX));
+	heat_victim_set(victim, heat_sub(atomic_read(&victim->pages), walk->batch));
 
 	/* The first scans only find out which pages are idle, so each goes deeper than the last. */
 	scan.wanted = min(walk->batch, scan.size);
 	scan.pages = clamp(futile / 2, walk->batch, SCANS_PER_GOAL / 4 * walk->batch);
-	freed = reclaim_scan(walk->request, memcg, &scan);
+	freed = reclaim_scan(request, memcg, &scan);
+	worthwhile = freed >= scan.wanted || freed >= scan.pages / 4;
 
+	walk->freed += freed;
 	walk->scanned[stage] += scan.pages;
 	walk->swapped += scan.swap ? freed : 0;
 	atomic_long_add(freed, &walk->tree->slab_debt);
-	WRITE_ONCE(vec->futile, freed >= scan.wanted || freed >= scan.pages / 4 ? 0 :
-				futile + scan.pages);
-	if (freed > walk->batch)
-		atomic_set(&victim->pages, min_t(u64, heat_sub(left, freed), INT_MAX));
+	WRITE_ONCE(vec->futile, worthwhile ? 0 : futile + scan.pages);
+	heat_victim_set(victim, worthwhile ? heat_sub(scan.size, freed) :
+					     atomic_read(&victim->pages) / 2);
 
 	/* Slab comes free after a grace period, and only kswapd can count on it meanwhile. */
-	return !scan.slab || !freed || walk->request->kswapd;
+	if (scan.slab && freed)
+		return request->kswapd;
+	/* Where kswapd can wait for swap, a task that needs memory does not. */
+	return worthwhile || !scan.swap || request->background;
 }
 
 /* The largest that is not @done, or -1 */
@@ -156,8 +168,9 @@ static int next_victim(struct walk *walk, const struct heat_victim *list, unsign
 /* A boost of the watermarks is no shortage, and is not worth any page that may be missed. */
 static int stages(const struct walk *walk)
 {
-	return min_t(int, READ_ONCE(walk->tree->roster.stages),
-		     walk->request->optional ? HEAT_STAGE_ANON : HEAT_NR_STAGES);
+	int stages = walk->at_risk ? HEAT_NR_STAGES : READ_ONCE(walk->tree->roster.stages);
+
+	return min_t(int, stages, walk->request->optional ? HEAT_STAGE_ANON : HEAT_NR_STAGES);
 }
 
 /* Returns whether the stage has more to give. */
@@ -181,6 +194,11 @@ static bool stage_step(struct walk *walk, enum heat_stage stage, unsigned long *
 	return true;
 }
 
+static bool must_stop(void)
+{
+	return heat_mode() != HEAT_MODE_ON || reclaim_is_dying();
+}
+
 /* Returns whether the goal is met. Ends early if there is a new roster. */
 static bool walk_roster(struct walk *walk, unsigned int surveys)
 {
@@ -189,6 +207,7 @@ static bool walk_roster(struct walk *walk, unsigned int surveys)
 	int stage;
 
 	walk->stale = false;
+	walk->freed = 0;
 	probe(walk);
 	for (stage = 0; stage < stages(walk); stage++) {
 		unsigned long done = 0;
@@ -196,13 +215,14 @@ static bool walk_roster(struct walk *walk, unsigned int surveys)
 		while (stage_step(walk, stage, &done)) {
 			if (reclaim_goal_met(request))
 				return true;
-			if (heat_mode() != HEAT_MODE_ON || reclaim_is_dying())
+			if (must_stop())
 				return false;
 			heat_survey_if_due(tree, request, false);
 			if (surveys != READ_ONCE(tree->surveys))
 				return false;
 		}
-		if (walk->stale)
+		/* Another survey helps only a walk that the last one has helped. */
+		if (walk->stale && (walk->freed || !walk->renewed))
 			heat_survey_if_due(tree, request, true);
 		if (surveys != READ_ONCE(tree->surveys))
 			break;
@@ -218,15 +238,17 @@ bool heat_walk(struct heat_tree *tree, struct reclaim_request *request)
 		.request = request,
 		.batch = clamp(request->goal / VISITS_PER_GOAL, RECLAIM_BATCH, MAX_VISIT),
 	};
-	unsigned int surveys, rosters = 0;
+	unsigned int surveys;
 
-	/* Other reclaimers bring new rosters about too, and must not keep this one going. */
-	do {
+	/* Other reclaimers bring new rosters about too. One that gave nothing ends the walk. */
+	for (;; walk.renewed = true) {
 		surveys = READ_ONCE(tree->surveys);
 		if (walk_roster(&walk, surveys))
 			return true;
-	} while (surveys != READ_ONCE(tree->surveys) && ++rosters < HEAT_TURNOVER_TICKS &&
-		 heat_mode() == HEAT_MODE_ON && !reclaim_is_dying());
+		if (surveys == READ_ONCE(tree->surveys) || (walk.renewed && !walk.freed) ||
+		    must_stop())
+			break;
+	}
 
 	return request->optional && READ_ONCE(tree->roster.stages);
 }

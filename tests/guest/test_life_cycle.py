@@ -46,7 +46,8 @@ def test_load_disable_and_rmmod_work_repeatedly_under_pressure(stock):
 
 @pytest.mark.one_lru
 def test_the_command_knows_exactly_the_functions_that_are_patched(system):
-    patched = {name.partition(",")[0] for name in system.run(f"ls {LIVEPATCH}/vmlinux").split()}
+    names = system.run(f"ls {LIVEPATCH}/vmlinux").split()
+    patched = {name.partition(",")[0] for name in names if "," in name}
     memcg_lru = {"shrink_one", "lru_gen_online_memcg"}
     assert patched == PATCHED - (memcg_lru if system.guest.machine.kernel == "6.1" else set())
 

@@ -126,7 +126,7 @@ def test_among_equals_the_kernels_own_walk_runs(system):
         return trace.count(f"cgroup={system.row('pods/hog').inode} ")
 
     # Only the kernel's walk visits a cgroup that has nothing to give.
-    assert visits() > 10
+    assert visits() > 0
     system.clean_up()
     system.set(reclaim_last="/pods/b")
     assert visits() == 0

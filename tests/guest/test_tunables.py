@@ -3,8 +3,8 @@
 
 import pytest
 
-from ..harness.system import DEFAULTS, PAGES_PER_MB, SYSFS, TABLE, parse_table
-from .scene import Squeeze, fill, give_a_reason, heat_up, probe, tenant
+from ..harness.system import CGROUPS, DEFAULTS, PAGES_PER_MB, SYSFS, TABLE, parse_table
+from .scene import Squeeze, crowd, file_of, fill, give_a_reason, heat_up, probe, tenant
 
 MB = 40
 
@@ -65,19 +65,22 @@ def test_max_heat_is_the_top_of_the_scale(system):
     assert system.row("hot").heat == 9
 
 
-def outlast_the_evidence(system, parent):
-    """The hot never read most of what they lost while they were heated, and time passes."""
-    system.cgroup(f"{parent}/stream")
-    fill(system, f"{parent}/stream", 64, "-f /dev/nullb0")
+def hot_by_decay_alone(system, name):
+    """It has since lost many pages on request, and missed none while its tree turned over."""
+    system.cgroup("pods")
+    tenant(system, name, "hot", 16)
+    system.run(f"echo 15M >{CGROUPS}/{name}/memory.reclaim; rm {file_of(name)}")
+    system.cgroup("pods", max="8M")
+    system.cgroup("pods/stream")
+    fill(system, "pods/stream", 32, "-f /dev/nullb0")
+    system.cgroup("pods", max="max")
 
 
 @pytest.mark.parametrize("interval_ms,step", [(500, 1), (1500, 20)])
 def test_heat_decays_by_the_set_step_at_the_set_interval(system, interval_ms, step):
     system.set(max_heat=100)
-    system.cgroup("pods", max="8M")
-    tenant(system, "pods/hot", "hot", 1)
-    outlast_the_evidence(system, "pods")
-    assert (system.row("pods/hot").heat, system.row("pods/hot").reason) == (100, "cooling")
+    hot_by_decay_alone(system, "pods/hot")
+    assert system.row("pods/hot").heat == 100
     now = "cut -d' ' -f1 /proc/uptime"
     *times, table = system.run(
         f"""
@@ -93,13 +96,19 @@ def test_heat_decays_by_the_set_step_at_the_set_interval(system, interval_ms, st
     assert (c - b - 20) // interval_ms <= steps <= (d - a + 20) // interval_ms
 
 
-def test_heat_that_has_decayed_spares_nobody_and_does_not_come_back(system):
-    def decay():
-        system.set(decay_interval_ms=50)
-        system.run("sleep 1")
-        system.freeze_heat()
+def test_heat_spares_a_cgroup_until_it_has_decayed_and_does_not_come_back(system):
+    hot_by_decay_alone(system, "pods/once")
+    fill(system, "pods/once", MB)
+    tenant(system, "pods/warm", "warm", MB)
+    assert (system.row("pods/once").level, system.row("pods/once").reason) == ("hot", "cooling")
+    squeeze = Squeeze(system, ["pods/once", "pods/warm"], "pods")
+    assert squeeze.until(8)["pods/once"] < 1
 
-    assert not probe(system, after_set_up=decay)
+    system.set(decay_interval_ms=50)
+    system.run("sleep 1")
+    system.freeze_heat()
+    assert system.row("pods/once").level == "cold"
+    assert squeeze.until(MB)["pods/once"] > 0.2 * MB
 
 
 def test_rfc_policy_ignores_refaults_and_heats_cgroups_that_scanned_nothing(system):
@@ -115,9 +124,15 @@ def test_rfc_policy_ignores_refaults_and_heats_cgroups_that_scanned_nothing(syst
     assert system.row("pods/small").level == "hot"
     assert system.row("").heat == 0
 
-    system.clean_up()
     system.set(mode="on")
-    assert not probe(system)
+    system.run(f"echo 4M >{CGROUPS}/pods/small/memory.reclaim || true")
+    fill(system, "pods/small", 4)
+    before = system.row("pods/small")
+    fill(system, "pods/stream", 60, "-o 100")
+    assert before.level == "hot" and system.row("pods/small").size_pages == before.size_pages
+
+    system.clean_up()
+    assert {system.row(name).heat for name in crowd(system)} == {0}
 
 
 BAD_WRITES = {
