@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Faults that emulation cannot show, so they are looked for in the machine code."""
+"""What emulation cannot show, and is looked for in the machine code."""
 
+import graphlib
 import re
 
 import pytest
@@ -21,6 +22,18 @@ def functions(path):
     )
 
 
+def symbols(path, *options):
+    return set(host("nm", "--just-symbols", *options, path).split())
+
+
+def wrapped(objects):
+    """The functions that livepatch is given a replacement for"""
+    used = " ".join(symbols(objects / "livepatch/patch.o", "--undefined-only"))
+    names = set(re.findall(r"heat_wrap_(\w+)", used))
+    assert {"shrink_node", "shrink_lruvec", "shrink_slab"} < names
+    return names
+
+
 @pytest.fixture
 def objects(kernel):
     kernels.module(kernel)
@@ -31,7 +44,7 @@ def test_no_original_is_reached_by_an_indirect_call(objects):
     original = functions(objects / "livepatch/original.o")
     wrappers = "".join(functions(objects / "livepatch/wrappers.o").values())
     names = [n.removeprefix("heat_original_") for n in original if n.startswith("heat_original_")]
-    assert len(names) >= 6
+    assert set(names) == wrapped(objects)
     for name in names:
         assert re.search(rf"call .*\bheat_original_{name}-", wrappers)
         assert re.search(rf"jmp .*__SCT__heat_{name}-", original[f"heat_original_{name}"])
@@ -47,9 +60,17 @@ def test_no_original_is_reached_by_an_indirect_call(objects):
 def test_no_wrapper_hides_from_livepatchs_stack_check(objects):
     code = functions(objects / "livepatch/wrappers.o")
     wrappers = [name for name in code if name.startswith("heat_wrap_")]
-    assert len(wrappers) >= 6
+    assert {name.removeprefix("heat_wrap_") for name in wrappers} == wrapped(objects)
     for name in wrappers:
         assert "." not in name, "a wrapper was split"
         for jump in re.findall(r"\tj\w+ .*", code[name]):
             leaves = "R_X86" in jump or f"<{name}+" not in jump
             assert not leaves or "__x86_return_thunk" in jump, f"{name} has a tail call"
+
+
+def test_calls_go_one_way_with_no_circle_among_files(objects):
+    files = list(objects.glob("*/*.o"))
+    homes = {name: f for f in files for name in symbols(f, "--defined-only", "--extern-only")}
+    uses = {f: {homes[n] for n in symbols(f, "--undefined-only") if n in homes} for f in files}
+    order = [file.stem for file in graphlib.TopologicalSorter(uses).static_order()]
+    assert order.index("table") < order.index("walk") < order.index("main")
