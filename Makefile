@@ -17,7 +17,7 @@ PYTHON	?= /usr/bin/python3
 .DELETE_ON_ERROR:
 .PHONY: all module host-tools clean help deps test test-all test-debug demo bench shell lint \
 	stress cycles oom selftests scale overhead fuzz FORCE install uninstall deb prebuilt journey \
-	test-tracers
+	test-tracers model
 
 all: module ## Build memcg_heat.ko for the running kernel, or for KDIR=<headers> KIMAGE=<vmlinuz>
 	cp $(OUT)/ready/memcg_heat.ko memcg_heat.ko
@@ -93,6 +93,9 @@ demo: deps ## Show stock reclaim beside memcg_heat in a guest
 bench: ## Measure stock, an oracle and memcg_heat; resumes, and ARGS=--help shows how to narrow it
 	@tests/install-deps python3-matplotlib
 	@$(PYTHON) -m tests.bench $(ARGS)
+
+model: ## Run the policy and the walk on modelled hosts, in seconds
+	@$(PYTHON) -m tests.bench.model
 
 stress: deps ## Do everything at once to a guest for 30 minutes; this and the next six take ARGS=--help
 	@$(PYTHON) -m tests.safety.stress $(ARGS)

@@ -15,7 +15,7 @@
 
 #define PAGES_PER_SLOT	256
 #define NEIGHBOURS	32
-#define MIN_SLOTS	(1UL << 14)
+#define MIN_SLOTS	(1UL << 15)
 #define MAX_SLOTS	(1UL << 20)
 
 union loss {

@@ -15,6 +15,8 @@ from ..harness.system import LRUS
 from . import batch, figures, plots, report, scenarios
 from .runner import CONTENDERS, Case, Recording
 
+MAIN_KERNEL = "6.12"
+KERNELS = [MAIN_KERNEL, "6.1", "7.x"]
 EVERYWHERE = ["stock", "oracle", "adaptive"]
 
 
@@ -45,22 +47,29 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def contenders(kernel: str, name: str, seed: int) -> list[str]:
+    """The rivals run once, and only on the main kernel."""
+    if seed or kernel != MAIN_KERNEL:
+        return EVERYWHERE
+    if name in scenarios.BASELINES:
+        return CONTENDERS
+    # The RFC's own test
+    return [*EVERYWHERE, "released", *(["rfc"] if name == "node_alike" else [])]
+
+
 def plan(wanted: argparse.Namespace) -> list[Case]:
-    """What is not asked for by name runs on 6.12 in full, and on 6.1 for the baselines."""
+    """Unless they are asked for by name, the other kernels get one run of the slowed baselines."""
     cases = []
     for seed, kernel, name, lru in product(
-        wanted.seed or range(3), wanted.kernel or ["6.12", "6.1"], wanted.scenario, wanted.lru
+        wanted.seed or range(3), wanted.kernel or KERNELS, wanted.scenario, wanted.lru
     ):
-        baseline = name in scenarios.BASELINES
-        if kernel == "6.1" and (not (wanted.kernel or baseline) or seed and not wanted.seed):
+        brief = kernel != MAIN_KERNEL and not wanted.kernel
+        if brief and (name not in scenarios.SLOWED_BASELINES or seed and not wanted.seed):
             continue
         scenario = scenarios.get(name, seed)
-        usual = CONTENDERS if baseline and kernel == "6.12" else EVERYWHERE
-        # The RFC's own test
-        usual = [*usual, "rfc"] if name == "node_alike" else usual
         cases += [
             Case(scenario, contender, lru, kernel, seed)
-            for contender in wanted.contender or usual
+            for contender in wanted.contender or contenders(kernel, name, seed)
             if contender != "oracle" or scenario.has_oracle
         ]
     return cases

@@ -43,7 +43,10 @@ def report(lru: str, stock: Recording, heat: Recording) -> bool:
 
     before, after = (sum(refaults(run, s.name) for s in SERVICES) for run in (stock, heat))
     print(f"The services' refaults: {before} on stock, {after} with memcg_heat.")
-    return 0 < before >= 2 * after
+    measured = heat.snapshots[HOST.warm_up_s :]
+    levels = {row.level for s in SERVICES for moment in measured for row in moment.rows(s.name)}
+    print(f"Looked at once a second, they read as {' or '.join(sorted(levels))}.")
+    return 0 < before >= 2 * after and levels == {"hot"}
 
 
 def main() -> int:
@@ -54,10 +57,10 @@ def main() -> int:
 
     print(f"\nLinux {kernel.release}, {HOST.memory_mb} MB, zram swap.")
     print(f"Pages in {HOST.measure_s} s of guest time, after {HOST.warm_up_s} s to settle.")
-    halved = [report(lru, *(runs[lru, who] for who in CONTENDERS)) for lru in LRUS]
-    if not all(halved):
-        progress("memcg_heat should have cut the services' refaults by half or more, and did not")
-    return 0 if all(halved) else 1
+    worked = [report(lru, *(runs[lru, who] for who in CONTENDERS)) for lru in LRUS]
+    if not all(worked):
+        progress("the services should have been hot throughout, with half of the refaults or fewer")
+    return 0 if all(worked) else 1
 
 
 if __name__ == "__main__":

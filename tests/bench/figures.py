@@ -55,10 +55,13 @@ def _overshoot(run: Recording, nodes: int) -> float:
     return run.growth(_vmstat("pgsteal_(kswapd|direct)")) / wanted if wanted else 0
 
 
+def _resident_mb(snapshot: Snapshot, name: str) -> float:
+    return int(snapshot.files[f"{CGROUPS}/{name}/memory.current"]) / 2**20
+
+
 def _kubelet_mb(snapshot: Snapshot, name: str) -> float:
     """What the kubelet calls a working set"""
-    usage = int(snapshot.files[f"{CGROUPS}/{name}/memory.current"])
-    return (usage - snapshot.memory_stat(name)["inactive_file"]) / 2**20
+    return _resident_mb(snapshot, name) - snapshot.memory_stat(name)["inactive_file"] / 2**20
 
 
 def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
@@ -90,6 +93,7 @@ def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
         "reclaim_us_per_request": per_request("reclaim_ns"),
         "cpu_us_per_request": per_request("busy_ns"),
         "oom_kills": _vmstat("oom_kill")(run.end),
+        "kept_mb": sum(_resident_mb(run.end, t.name) for t in scenario.tenants if t.keeps),
         "jain_index": jain(rates),
         "pgsteal_spread": statistics.pstdev(stolen) / statistics.mean(stolen) if any(stolen) else 0,
         "kubelet_mb": sum(_kubelet_mb(run.end, t.name) for t in scenario.tenants),
@@ -106,7 +110,7 @@ def series(scenario: Scenario, run: Recording) -> dict[str, dict[str, list[float
                 round((b.operations(name) - a.operations(name)) / (b.seconds - a.seconds), 1)
                 for a, b in pairwise(run.snapshots)
             ],
-            "resident_mb": [int(s.files[f"{CGROUPS}/{name}/memory.current"]) >> 20 for s in later],
+            "resident_mb": [int(_resident_mb(s, name)) for s in later],
             "heat": [max((row.heat for row in s.rows(name)), default=0) for s in later],
         }
         for name in (tenant.name for tenant in scenario.tenants)

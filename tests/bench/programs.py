@@ -143,7 +143,7 @@ def nginx(dice: Dice, limit_mb: int = 200) -> Scenario:
             chroot /mnt /usr/bin/pv -CqL $(({dice.rate(15000)} / SLOWER))k >/dev/null 2>&1 &"""
     written = "awk '/^rchar/ { print int($2 / 4096) }' /proc/$(pidof pv)/io"
     tenants: list[Tenant] = [
-        Program("pods/nginx", web, True, keeps=0.75),
+        Program("pods/nginx", web, True, keeps=True),
         Program("pods/tar", archive, report=written),
     ]
     scenario = _real("nginx", tenants, "nginx pv tar coreutils", preparation)

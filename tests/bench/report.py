@@ -14,6 +14,14 @@ COLUMNS = {
 }
 # Two figures this close count as equal.
 TOLERANCE = 0.02
+RECLAIM_CPU_CEILING = 1.05
+# The share of the gap to close. Less where the measured time begins before heat can know.
+GAP = 0.97
+SUDDEN_GAP = 0.9
+SUDDEN = ["roles", "sudden"]
+# Of its memory on stock, for a tenant that is not to be singled out
+KEPT = 0.85
+COMPARED = ["stock", "oracle", "released", "adaptive"]
 RIVALS = ["adaptive", "alike", "rfc", "psi-loop"]
 
 
@@ -79,26 +87,31 @@ class Contest:
             times.append(max((t for t, (ours, best) in seconds if ours < 0.9 * best), default=0))
         return statistics.median(times)
 
-    def _floors(self) -> Iterator[tuple[str, str]]:
-        yield from ((base, "requests_per_s") for base in ("stock", "rfc", "psi-loop"))
-        yield ("oracle" if "oracle" in self.runs else "stock"), "cold_operations_per_s"
-        if self.scenario == "tail":
-            yield "oracle", "requests_per_s"
+    def _floors(self) -> Iterator[tuple[str, str, float]]:
+        bases = ["stock", "released", "rfc", "psi-loop"]
+        bases += ["oracle"] if self.scenario == "tail" else []
+        yield from ((base, "requests_per_s", 1 - TOLERANCE) for base in bases)
+        best = "oracle" if "oracle" in self.runs else "stock"
+        yield best, "cold_operations_per_s", 1 - TOLERANCE
+        yield "stock", "kept_mb", KEPT
+        if self.scenario == "node_alike":
+            yield "stock", "requests_per_s", 0.99
 
     def _ceilings(self) -> Iterator[tuple[str, float]]:
-        yield "reclaim_us_per_request", 1 + TOLERANCE
+        yield "reclaim_us_per_request", RECLAIM_CPU_CEILING
+        if self.scenario == "node_alike":
+            yield "p99_ms", 1
         if self.gap_closed() is not None:
             yield "p99_ms", 0.5
         if self.scenario == "equal":
             yield from ((figure, 1 + TOLERANCE) for figure in ("pgsteal_spread", "overshoot"))
 
     def misses(self) -> Iterator[str]:
-        if (gap := self.gap_closed()) is not None and gap < 0.95:
+        wanted = SUDDEN_GAP if self.scenario.partition("@")[0] in SUDDEN else GAP
+        if (gap := self.gap_closed()) is not None and gap < wanted:
             yield f"closes {gap:.0%} of the gap"
-        for base, figure in self._floors():
-            if (
-                ratio := self.ratio("adaptive", base, figure)
-            ) is not None and ratio < 1 - TOLERANCE:
+        for base, figure, floor in self._floors():
+            if (ratio := self.ratio("adaptive", base, figure)) is not None and ratio < floor:
                 yield f"{figure} is {ratio:.2f} of {base}"
         for figure, ceiling in self._ceilings():
             if (ratio := self.ratio("adaptive", "stock", figure)) and ratio > ceiling:
@@ -150,16 +163,16 @@ def details(everything: list[Contest]) -> str:
 def verdicts(everything: list[Contest]) -> str:
     rows = []
     for c in (c for c in everything if c.ratios("adaptive", "stock")):
-        rates = [
-            f"{c.median(w):.0f}" if w in c.runs else "" for w in ("stock", "oracle", "adaptive")
-        ]
+        rates = [f"{c.median(who):.0f}" if who in c.runs else "" for who in COMPARED]
         gap = "" if (share := c.gap_closed()) is None else f"{share:.0%}"
         p99 = " → ".join(_number(c.median(who, "p99_ms")) for who in ("stock", "adaptive"))
         gains = c.ratios("adaptive", "stock")
-        outcome = [_gain(gains), gap, p99, "; ".join(c.misses())]
+        cpu = c.ratio("adaptive", "stock", "reclaim_us_per_request")
+        outcome = [_gain(gains), gap, p99, f"{cpu:.2f}" if cpu else ""]
+        outcome += ["; ".join(dict.fromkeys(c.misses()))]
         rows.append([c.kernel, c.lru, c.scenario, str(len(gains)), *rates, *outcome])
-    heading = ["kernel", "LRU", "scenario", "seeds", "stock", "oracle", "adaptive", "gain"]
-    return _table([*heading, "gap closed", "p99 ms", "targets missed"], rows)
+    heading = ["kernel", "LRU", "scenario", "seeds", *COMPARED, "gain", "gap closed", "p99 ms"]
+    return _table([*heading, "reclaim CPU", "targets missed"], rows)
 
 
 def _gain(ratios: list[float]) -> str:

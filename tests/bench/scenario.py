@@ -25,8 +25,8 @@ class Tenant:
     read_before: int = 0
     # The oracle's memory.min, where the hot do not fit whole
     reserve: str = "max"
-    # The share of its memory on stock that it has to keep, whether or not it is hot
-    keeps: float = 0
+    # It is not to be singled out, and so has to keep about the memory that it has on stock.
+    keeps: bool = False
 
 
 @dataclass(frozen=True)

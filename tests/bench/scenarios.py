@@ -143,7 +143,7 @@ def loop(dice: Dice) -> Scenario:
     """A mapped file that is read in order once a second, beside a larger random reader."""
     mb = dice.size(80)
     reader = Tenant("reader", f"serve -s {dice.size(200)} -p {dice.rate(8000)}", True)
-    tenants = [reader, Tenant("loop", f"stream -a mmap -s {mb} -r {mb}", keeps=0.9)]
+    tenants = [reader, Tenant("loop", f"stream -a mmap -s {mb} -r {mb}", keeps=True)]
     return Scenario("loop", tenants, has_oracle=False, memory_mb=256)
 
 
@@ -179,7 +179,8 @@ ALL: dict[str, Callable[[Dice], Scenario]] = {
 }
 
 
-SLOWED = [*(f"{name}@100" for name in BASELINES), "backup@1000", "idle@1000"]
+SLOWED_BASELINES = [f"{name}@100" for name in BASELINES]
+SLOWED = [*SLOWED_BASELINES, "backup@1000", "idle@1000"]
 MAX_SLOWER = 1000
 
 

@@ -46,7 +46,7 @@ def test_a_walk_does_not_look_at_the_cgroups_that_it_skips(system):
     assert grown["skipped_memcgs"] / grown["heat_walks"] < BYSTANDERS / 10
 
 
-def test_a_crowd_with_a_few_pages_each_is_not_searched_before_a_stream_is_pressed(system):
+def test_a_crowd_with_a_few_pages_each_is_not_searched_before_a_stream_pays(system):
     system.cgroup("pods")
     add_bystanders(system, "pods")
     system.run(

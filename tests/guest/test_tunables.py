@@ -65,15 +65,20 @@ def test_max_heat_is_the_top_of_the_scale(system):
     assert system.row("hot").heat == 9
 
 
-def hot_by_decay_alone(system, name):
+def hot_by_decay_alone(system, name, mb=0):
     """It has since lost many pages on request, and missed none while its tree turned over."""
     system.cgroup("pods")
     tenant(system, name, "hot", 16)
     system.run(f"echo 15M >{CGROUPS}/{name}/memory.reclaim; rm {file_of(name)}")
-    system.cgroup("pods", max="8M")
+    if mb:
+        fill(system, name, mb)
+    system.cgroup(name, min="max")
+    system.cgroup("pods", max=f"{mb + 8}M")
     system.cgroup("pods/stream")
-    fill(system, "pods/stream", 32, "-f /dev/nullb0")
+    fill(system, "pods/stream", 4 * (mb + 8), "-f /dev/nullb0")
+    system.run(f"echo 8M >{CGROUPS}/pods/stream/memory.reclaim || true")
     system.cgroup("pods", max="max")
+    system.cgroup(name, min=0)
 
 
 @pytest.mark.parametrize("interval_ms,step", [(500, 1), (1500, 20)])
@@ -97,8 +102,7 @@ def test_heat_decays_by_the_set_step_at_the_set_interval(system, interval_ms, st
 
 
 def test_heat_spares_a_cgroup_until_it_has_decayed_and_does_not_come_back(system):
-    hot_by_decay_alone(system, "pods/once")
-    fill(system, "pods/once", MB)
+    hot_by_decay_alone(system, "pods/once", MB)
     tenant(system, "pods/warm", "warm", MB)
     assert (system.row("pods/once").level, system.row("pods/once").reason) == ("hot", "cooling")
     squeeze = Squeeze(system, ["pods/once", "pods/warm"], "pods")

@@ -13,6 +13,7 @@ GOOD = {
     "cold_operations_per_s": 100,
     "reclaim_us_per_request": 10,
     "oom_kills": 0,
+    "kept_mb": 80,
 }
 
 
@@ -29,8 +30,11 @@ def misses(scenario="backup", rates=(100,) * 8, **adaptive):
 
 
 def test_each_missed_target_is_reported():
-    assert misses(requests_per_s=980) == ""
-    assert misses(requests_per_s=950) == "closes 90% of the gap"
+    assert misses(requests_per_s=990) == ""
+    assert misses(requests_per_s=980) == "closes 96% of the gap"
+    assert misses("sudden@100", requests_per_s=960) == ""
+    assert misses("sudden", requests_per_s=940) == "closes 88% of the gap"
+    assert misses(kept_mb=20) == "kept_mb is 0.25 of stock"
     assert "requests_per_s is 0.90 of stock" in misses(requests_per_s=450)
     assert misses(p99_ms=6) == "p99_ms is 0.75 of stock"
     assert misses(cold_operations_per_s=90) == "cold_operations_per_s is 0.90 of oracle"
@@ -65,6 +69,12 @@ def test_percentile_and_fairness_index():
     assert figures.percentile(Counter({1: 98, 5: 1, 9: 1}), 0.99) == 5
     assert figures.jain([3, 3, 3]) == 1
     assert figures.jain([1, 0, 0, 0]) == 0.25
+
+
+@pytest.mark.parametrize("name", ["bakup", "backup@", "backup@0", "backup@1.5", "backup@1001"])
+def test_a_wrong_scenario_is_refused_by_name(name):
+    with pytest.raises(ValueError, match=name):
+        scenarios.get(name, 0)
 
 
 @pytest.mark.parametrize("name", scenarios.ALL)
