@@ -97,13 +97,15 @@ static bool cache_is_typical(const struct heat_evictions *own)
 	return !reclaim_mostly_anon(&supply) || mem_cgroup_get_nr_swap_pages(own->memcg) <= 0;
 }
 
-static __always_inline bool take_sample(struct heat_evictions *own, struct folio *folio)
+static __always_inline unsigned int samples_of(struct heat_evictions *own, struct folio *folio)
 {
-	if (!heat_watch_is_sampled(own->vec, (unsigned long)folio, folio_nr_pages(folio)))
-		return false;
+	return heat_watch_samples(own->vec, (unsigned long)folio, folio_nr_pages(folio));
+}
 
-	own->to_watch--;
-	return true;
+static void watch_pages(struct heat_evictions *own, u64 position, unsigned int pages)
+{
+	for (; pages && own->to_watch; pages--, own->to_watch--)
+		heat_watch_evicted(own->vec, position++);
 }
 
 /* Runs for every page that leaves the page cache, under its locks. */
@@ -117,8 +119,8 @@ static void on_delete(void *data, struct folio *folio)
 	if (!own->cache && own->to_watch)
 		own->watch_cache = cache_is_typical(own);
 	own->cache += folio_nr_pages(folio);
-	if (own->watch_cache && own->to_watch && take_sample(own, folio))
-		heat_watch_evicted(own->vec, file_position(folio));
+	if (own->watch_cache && unlikely(samples_of(own, folio)))
+		watch_pages(own, file_position(folio), samples_of(own, folio));
 }
 
 static void on_add(void *data, struct folio *folio)
@@ -142,8 +144,8 @@ static void on_write(void *data, struct folio *folio)
 
 	/* The last page with this entry may have been freed without coming back. */
 	heat_watch_back(swap_position(folio), folio_nr_pages(folio), 0);
-	if (own && own->to_watch && take_sample(own, folio))
-		heat_watch_evicted(own->vec, swap_position(folio));
+	if (own && own->to_watch)
+		watch_pages(own, swap_position(folio), samples_of(own, folio));
 }
 
 static void on_refault(struct folio *folio)

@@ -12,7 +12,7 @@ struct mem_cgroup;
  * @memcg: the victim
  * @vec: its state, or NULL
  * @cache: the pages of its cache that have left
- * @to_watch: how many more folios may be watched
+ * @to_watch: how many more pages may be watched
  * @watch_cache: those of the cache among them
  * @cpu: where the visit began
  */

@@ -232,11 +232,16 @@ static void adaptive_price(struct heat_peers *peers)
 		peers->price += PRICE_STEP;
 }
 
-/* The dearer the pages that others are giving, the sooner it pays to ask again. */
+/*
+ * The dearer the pages that others are giving, the sooner it pays to ask again. So it does where
+ * nothing was ever missed: the first pages to go may be spare ones, such as unused readahead.
+ */
 static bool probe_is_due(const struct heat_rating *r)
 {
+	int ticks = r->cost ? MAX_PROBE_TICKS : TURNOVER;
+
 	return !r->tested ||
-	       (r->tested > max(MAX_PROBE_TICKS >> r->price / DOUBLING, MIN_PROBE_TICKS) &&
+	       (r->tested > max(ticks >> r->price / DOUBLING, MIN_PROBE_TICKS) &&
 		r->absent < WINDOW / 4 * PAGE);
 }
 

@@ -20,11 +20,10 @@ void heat_watch_exit(void);
 void heat_watch_evicted(struct heat_lruvec *vec, u64 position);
 void heat_watch_back(u64 position, unsigned long pages, u32 cost);
 
-/* A folio's chance goes by its size. @key is any number that tells it from the others. */
-static inline bool heat_watch_is_sampled(const struct heat_lruvec *vec, u64 key,
-					 unsigned long pages)
+/* How many of a folio's pages to watch. @key is any number that tells it from the others. */
+static inline unsigned int heat_watch_samples(const struct heat_lruvec *vec, u64 key, u64 pages)
 {
-	return (u64)hash_64(key, 32) << READ_ONCE(vec->watch_shift) >> 32 < pages;
+	return ((pages << 32 >> READ_ONCE(vec->watch_shift)) + hash_64(key, 32)) >> 32;
 }
 
 #endif

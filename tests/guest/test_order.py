@@ -81,6 +81,14 @@ def test_large_folios_do_not_make_a_cgroup_lose_more_than_its_equal(system):
     assert min(lost.values()) > 0.65 * max(lost.values()), lost
 
 
+@pytest.mark.only_on("7.x")
+def test_a_large_folio_that_comes_back_counts_for_all_of_its_pages(system):
+    tenant(system, "reader", "cold", 2)
+    system.run(f"echo 1M >{CGROUPS}/reader/memory.reclaim")
+    fill(system, "reader", 2)
+    assert system.row("reader").heat == 12
+
+
 def test_idle_anonymous_memory_is_swapped_before_hot_cache_goes(system):
     tenant(system, "hot", "hot", 60)
     system.cgroup("idle")

@@ -29,9 +29,9 @@ def test_a_slow_random_reader_pays_before_a_busy_one(system, access):
         "busy": f"serve -a {access} -s 100 -p 4000",
     }
     steals = "count slow pgsteal$; count busy pgsteal$"
-    # Both lose pages until the ranking has settled, which can take 10 s.
+    # Both lose pages until their heats have settled.
     slow0, busy0, slow1, busy1 = play(system, tenants, f"sleep 14; {steals}; sleep 6; {steals}")
-    # The busy one is probed now and then. Unranked, the two lose about the same.
+    # The busy one is probed now and then. On stock, the two lose about the same.
     assert slow1 - slow0 > 4 * (busy1 - busy0)
 
 
@@ -44,6 +44,22 @@ def test_a_loop_over_a_file_that_does_not_fit_pays_before_a_random_reader(system
     )
     assert refaults > 10_000
     assert loop1 - loop0 > 20 * (reader1 - reader0)
+
+
+def test_a_service_is_probed_again_if_the_first_pages_to_go_were_spare_ones(system):
+    system.cgroup("pods", max="32M")
+    for name in ("service", "stream"):
+        system.cgroup(f"pods/{name}")
+    system.run(
+        f"""
+        cd {CGROUPS}/pods
+        (echo 0 >service/cgroup.procs; head -c 256k /dev/zero >/mnt/spare; sync)
+        tenant serve -g service -f /dev/nullb0 -s 8 -p 4000
+        tenant stream -g stream -f /dev/nullb0 -o 1000 -s 30000 -r 32
+        sleep 7; killall -STOP tenant"""
+    )
+    service = system.row("pods/service")
+    assert service.level != "cold" and service.size_pages > 2000
 
 
 def test_a_drained_cgroup_is_seen_to_miss_its_pages_without_their_shadow_entries(system):

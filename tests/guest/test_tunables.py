@@ -102,6 +102,7 @@ def test_heat_decays_by_the_set_step_at_the_set_interval(system, interval_ms, st
 
 
 def test_heat_spares_a_cgroup_until_it_has_decayed_and_does_not_come_back(system):
+    system.set(warm_threshold=6)
     hot_by_decay_alone(system, "pods/once", MB)
     tenant(system, "pods/warm", "warm", MB)
     assert (system.row("pods/once").level, system.row("pods/once").reason) == ("hot", "cooling")

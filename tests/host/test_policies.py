@@ -123,7 +123,7 @@ def test_adaptive_gives_no_heat_without_a_refault():
 
 @pytest.mark.parametrize("pages", [1, 4])
 def test_adaptive_gives_a_step_of_heat_for_each_halving_of_the_time_away(pages):
-    heats = [play("adaptive", [DEFAULTS, *steady(away, pages)])[-1] for away in (400, 160, 80)]
+    heats = [play("adaptive", [DEFAULTS, *steady(away, pages)])[-1] for away in (320, 160, 80)]
     assert heats == [8, 10, 11]
 
 
@@ -153,6 +153,6 @@ def test_adaptive_decay_depends_on_time_and_not_on_looks():
 
 
 def test_adaptive_needs_no_decay_to_cool_a_memcg_whose_real_losses_go_unmissed():
-    events = [FROZEN, *hot_at_once(), *steady(10**6, ticks=3 * TURNOVER)]
+    events = [FROZEN, *hot_at_once(), *steady(10**6)]
     assert play("adaptive", events)[-1] < 4
     assert play("adaptive", [FROZEN, *hot_at_once(), *unmissed_probe()])[-1] == 12

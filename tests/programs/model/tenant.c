@@ -114,7 +114,7 @@ static void watch_folio(struct mem_cgroup *tenant, int tier, unsigned long pages
 {
 	u64 position = (u64)lrand48() << 31 | lrand48() | 1UL << 63;
 
-	if (!heat_watch_is_sampled(&tenant->vec, position, pages))
+	if (!heat_watch_samples(&tenant->vec, position, pages))
 		return;
 
 	heat_watch_evicted(&tenant->vec, position);
