@@ -84,14 +84,15 @@ typedef void vmpressure_fn(gfp_t, struct mem_cgroup *, bool, unsigned long, unsi
 typedef void vmpressure_order_fn(gfp_t, int, struct mem_cgroup *, bool, unsigned long,
 				 unsigned long);
 
+#define compat_if_of_type(fn, type) __builtin_choose_expr(__same_type(fn, type), fn, NULL)
+
 /* Tells cgroup v1's listeners of a round without the tree walk, which would have told them. */
 static inline void compat_report_pressure(const struct scan_control *sc, unsigned long pages)
 {
-	vmpressure_fn *plain = _Generic(&vmpressure, vmpressure_fn *: vmpressure,
-					vmpressure_order_fn *: NULL);
-	vmpressure_order_fn *with_order = _Generic(&vmpressure, vmpressure_fn *: NULL,
-						   vmpressure_order_fn *: vmpressure);
+	vmpressure_fn *plain = compat_if_of_type(vmpressure, vmpressure_fn);
+	vmpressure_order_fn *with_order = compat_if_of_type(vmpressure, vmpressure_order_fn);
 
+	BUILD_BUG_ON(!plain && !with_order);
 	if (cgroup_subsys_on_dfl(memory_cgrp_subsys))
 		return;
 	if (plain)

@@ -113,10 +113,11 @@ static unsigned long scan_slab(const struct reclaim_request *request, struct mem
 unsigned long reclaim_scan(const struct reclaim_request *request, struct mem_cgroup *memcg,
 			   const struct reclaim_scan *scan)
 {
+	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, NODE_DATA(request->nid));
 	unsigned long freed = scan->slab ? scan_slab(request, memcg, scan) : 0;
 
 	if (scan->size > scan->slab)
-		freed += scan_lists(request, mem_cgroup_lruvec(memcg, NODE_DATA(request->nid)), scan);
+		freed += scan_lists(request, lruvec, scan);
 	cond_resched();
 	return freed;
 }

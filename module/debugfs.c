@@ -75,8 +75,9 @@ static int cgroups_show(struct seq_file *m, void *v)
 			   reclaim_cache_pages(memcg, nid) + reclaim_anon_pages(memcg, nid));
 		for (level = 0; level < HEAT_NR_LEVELS; level++)
 			seq_printf(m, "%lu ", atomic_long_read(&vec->reclaimed[level]));
-		seq_printf(m, "%lu %d %s %s ", atomic_long_read(&vec->refaulted),
-			   mem_cgroup_online(memcg), override_names[READ_ONCE(vec->override)], reason);
+		seq_printf(m, "%lu %d ", atomic_long_read(&vec->refaulted),
+			   mem_cgroup_online(memcg));
+		seq_printf(m, "%s %s ", override_names[READ_ONCE(vec->override)], reason);
 		/* Tenants choose these names, and root prints them on a terminal. */
 		seq_escape_str(m, path, ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND, " \\");
 		seq_putc(m, '\n');

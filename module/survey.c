@@ -95,8 +95,8 @@ static void enroll(struct survey *survey, struct mem_cgroup *memcg, struct heat_
 		return;
 
 	/* A drained stream will soon have more. The last few pages of the living are left alone. */
-	if (stage == HEAT_STAGE_STREAM ||
-	    (futile < RECLAIM_MAX_SCANS * size && (size >= RECLAIM_BATCH || stage == HEAT_STAGE_DEAD)))
+	if (stage == HEAT_STAGE_STREAM || (futile < RECLAIM_MAX_SCANS * size &&
+					   (size >= RECLAIM_BATCH || stage == HEAT_STAGE_DEAD)))
 		list_add_victim(tree->draft.victims[stage], vec->id, min_t(u64, size, INT_MAX));
 
 	/* Cold anonymous memory is not probed, as it goes only after all cold cache. */
@@ -196,10 +196,10 @@ static void survey_tree(struct heat_tree *tree, const struct reclaim_request *re
 static bool is_due(struct heat_tree *tree, const struct reclaim_request *request, bool stale)
 {
 	unsigned long members = READ_ONCE(tree->members);
-	unsigned long pages = stale ? members : max(PAGES_PER_MEMBER * members, tick_pages(request));
+	unsigned long pages = max(PAGES_PER_MEMBER * members, tick_pages(request));
 	unsigned long max_age_ms = MAX_AGE_MS + MAX_AGE_MS_PER_MEMBER * members;
 
-	return !members || atomic_long_read(&tree->evicted) >= pages ||
+	return !members || atomic_long_read(&tree->evicted) >= (stale ? members : pages) ||
 	       jiffies - READ_ONCE(tree->surveyed_at) > msecs_to_jiffies(max_age_ms) ||
 	       READ_ONCE(tree->writes) != atomic_read(&heat_settings.writes);
 }

@@ -15,8 +15,8 @@
 
 #define PAGES_PER_SLOT	256
 #define NEIGHBOURS	32
-#define MIN_SLOTS	(1UL << 15)
-#define MAX_SLOTS	(1UL << 20)
+#define MIN_SLOTS	BIT(15)
+#define MAX_SLOTS	BIT(20)
 
 union loss {
 	struct {

@@ -162,7 +162,7 @@ def fio(dice: Dice) -> Scenario:
     """fio reading mapped pages at random, beside two compilers."""
     mb = dice.size(280)
     job = f"--ioengine=mmap --rw=randread --filename=/dev/nullb0 --size={mb}M --invalidate=0"
-    job += f" --norandommap --randseed=$seed --thinktime_blocks=32"
+    job += " --norandommap --randseed=$seed --thinktime_blocks=32"
     job += f" --thinktime=$(({dice.rate(1000)} * SLOWER))"
     job += " --thread --time_based --runtime=600000 --output-format=json+"
     start = f"""

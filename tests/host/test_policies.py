@@ -27,7 +27,15 @@ def play(policy, events):
 
 
 def visit(now, reclaimed, scanned=None, activations=0, cause=COMPETITION, root=0):
-    return ("v", now, reclaimed if scanned is None else scanned, reclaimed, activations, cause, root)
+    return (
+        "v",
+        now,
+        reclaimed if scanned is None else scanned,
+        reclaimed,
+        activations,
+        cause,
+        root,
+    )
 
 
 def survey(now, ticks, cache=20000, tree_pages=VAST):

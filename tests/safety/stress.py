@@ -80,7 +80,7 @@ def _switch(dice: random.Random) -> str:
 
 
 def _churn(dice: random.Random) -> str:
-    """Takes a tree across the size at which it gets a roster, and leaves dead cgroups."""
+    """Gives a tree more cgroups than a roster has room for, and leaves dead ones."""
     names = f"$(seq {dice.choice([1, 10, 80])})"
     return f"""
         cd {dice.choice([".", "pods", "pods/slice"])}; mkdir {names}

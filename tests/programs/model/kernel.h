@@ -41,8 +41,8 @@ typedef int raw_spinlock_t;
 
 #define READ_ONCE(x)			(x)
 #define WRITE_ONCE(x, n)		((x) = (n))
-#define smp_load_acquire(p)		(*(p))
-#define smp_store_release(p, n)		(*(p) = (n))
+#define smp_load_acquire(p)		(*(p))	/* One thread needs no barrier. */
+#define smp_store_release(p, n)		(*(p) = (n))	/* Likewise */
 #define xchg(p, n)			__sync_lock_test_and_set(p, n)
 #define cmpxchg				__sync_val_compare_and_swap
 #define test_and_set_bit_lock(n, p)	xchg(p, BIT(n))
@@ -57,7 +57,7 @@ typedef int raw_spinlock_t;
 #define raw_spin_unlock_irqrestore(lock, flags)	(*(lock) = (flags))
 #define rcu_read_lock()
 #define rcu_read_unlock()
-#define DECLARE_PER_CPU(type, name)	extern type name
+#define DECLARE_PER_CPU(type, name)	extern typeof(type) (name)
 #define this_cpu_add(x, n)		((x) += (n))
 
 /* One clock, in milliseconds */
