@@ -92,7 +92,8 @@ static inline void compat_report_pressure(const struct scan_control *sc, unsigne
 	vmpressure_fn *plain = compat_if_of_type(vmpressure, vmpressure_fn);
 	vmpressure_order_fn *with_order = compat_if_of_type(vmpressure, vmpressure_order_fn);
 
-	BUILD_BUG_ON(!plain && !with_order);
+	BUILD_BUG_ON(!__same_type(vmpressure, vmpressure_fn) &&
+		     !__same_type(vmpressure, vmpressure_order_fn));
 	if (cgroup_subsys_on_dfl(memory_cgrp_subsys))
 		return;
 	if (plain)

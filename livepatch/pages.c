@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Follows pages out of memory and back in, by their position in a file or in swap.
- * These events come page by page, so they have probes and no wrappers: a probe can be taken
+ * These events come page by page, so they have hooks and no wrappers: a hook can be taken
  * away while the livepatch stays, and then costs nothing.
  */
 #include <linux/ftrace.h>
@@ -188,7 +188,7 @@ static void on_call(unsigned long ip, unsigned long parent_ip, struct ftrace_ops
 
 static struct ftrace_ops call_ops = { .func = on_call };
 
-static int probes_attach(void)
+static int hooks_attach(void)
 {
 	int err = register_trace_mm_filemap_delete_from_page_cache(on_delete, NULL);
 
@@ -221,7 +221,7 @@ err_delete:
 }
 
 /* Waits for grace periods, which can take seconds while reclaim is busy. */
-static void probes_detach(void)
+static void hooks_detach(void)
 {
 	if (!heat_watching)
 		return;
@@ -241,8 +241,8 @@ static void review_work_fn(struct work_struct *work)
 	bool matter = pages_matter();
 
 	if (!matter && !mattered)
-		probes_detach();
-	else if (matter && !heat_watching && probes_attach())
+		hooks_detach();
+	else if (matter && !heat_watching && hooks_attach())
 		pr_warn_once("cannot follow refaults; reclaim is stock until a retry succeeds\n");
 	mattered = matter;
 	queue_delayed_work(compat_unbound_wq, &review_work, REVIEW_INTERVAL);
@@ -270,7 +270,7 @@ int heat_pages_init(bool (*is_applied)(void))
 #endif
 	patch_is_applied = is_applied;
 	if (!err && heat_mode() != HEAT_MODE_OFF)
-		err = probes_attach();
+		err = hooks_attach();
 	if (err) {
 		pr_err("not loading: cannot follow refaults: %pe\n", ERR_PTR(err));
 		ftrace_free_filter(&call_ops);
@@ -284,6 +284,6 @@ int heat_pages_init(bool (*is_applied)(void))
 void heat_pages_exit(void)
 {
 	cancel_delayed_work_sync(&review_work);
-	probes_detach();
+	hooks_detach();
 	ftrace_free_filter(&call_ops);
 }

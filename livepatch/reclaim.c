@@ -51,9 +51,12 @@ bool reclaim_goal_met(const struct reclaim_request *request)
 		return !request->memcg_lru && sc->nr_reclaimed >= request->goal;
 
 	/* kswapd's count runs on from round to round. */
-	return sc->nr_reclaimed - request->reclaimed_before >= request->goal ||
-	       (sc->nr_reclaimed > request->reclaimed_before &&
-		pgdat_balanced(pgdat, 0, sc->reclaim_idx));
+	if (sc->nr_reclaimed <= request->reclaimed_before)
+		return false;
+	/* It wakes throttled tasks only between rounds. One missed now is seen after a visit. */
+	return waitqueue_active(&pgdat->pfmemalloc_wait) ||
+	       sc->nr_reclaimed - request->reclaimed_before >= request->goal ||
+	       pgdat_balanced(pgdat, 0, sc->reclaim_idx);
 }
 
 bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg)

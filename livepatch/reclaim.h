@@ -74,6 +74,7 @@ static inline bool reclaim_mostly_anon(const struct reclaim_supply *supply)
  * @pages: about how many to look at
  * @wanted: it ends when it has freed so many
  * @swap: it may take anonymous pages
+ * @scanned: set by the scan: @pages, or more if the kernel has gone further
  */
 struct reclaim_scan {
 	unsigned long size;
@@ -81,6 +82,7 @@ struct reclaim_scan {
 	unsigned long pages;
 	unsigned long wanted;
 	bool swap;
+	unsigned long scanned;
 };
 
 /* For background work, on any CPU */
@@ -107,7 +109,7 @@ void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *me
 
 /* These two credit the request with what they free. The first returns that, too. */
 unsigned long reclaim_scan(const struct reclaim_request *request, struct mem_cgroup *memcg,
-			   const struct reclaim_scan *scan);
+			   struct reclaim_scan *scan);
 void reclaim_shrink_slab(const struct reclaim_request *request, struct mem_cgroup *memcg,
 			 int priority);
 

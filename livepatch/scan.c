@@ -41,7 +41,7 @@ static void aim_mglru(struct scan_control *sc, struct lruvec *lruvec, unsigned l
 }
 
 static unsigned long scan_lists(const struct reclaim_request *request, struct lruvec *lruvec,
-				const struct reclaim_scan *scan)
+				struct reclaim_scan *scan)
 {
 	unsigned long size = scan->size - scan->slab, freed;
 	/* On a copy, a scan that finds little does not make the kernel think it has tried hard. */
@@ -67,6 +67,8 @@ static unsigned long scan_lists(const struct reclaim_request *request, struct lr
 		compat_shrink(lruvec, &sc, request->memcg_lru);
 	compat_keep_aging_hint(request->sc, &sc);
 
+	/* MGLRU scans a removed memcg whole, whatever the priority. */
+	scan->scanned = max(scan->scanned, sc.nr_scanned);
 	/* The first MGLRU pads its count to signal that it is done. */
 	freed = min(sc.nr_reclaimed, sc.nr_scanned);
 	request->sc->nr_reclaimed += freed;
@@ -111,11 +113,12 @@ static unsigned long scan_slab(const struct reclaim_request *request, struct mem
 }
 
 unsigned long reclaim_scan(const struct reclaim_request *request, struct mem_cgroup *memcg,
-			   const struct reclaim_scan *scan)
+			   struct reclaim_scan *scan)
 {
 	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, NODE_DATA(request->nid));
 	unsigned long freed = scan->slab ? scan_slab(request, memcg, scan) : 0;
 
+	scan->scanned = scan->pages;
 	if (scan->size > scan->slab)
 		freed += scan_lists(request, lruvec, scan);
 	cond_resched();

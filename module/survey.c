@@ -27,8 +27,6 @@
 struct survey {
 	struct heat_tree *tree;
 	const struct reclaim_request *request;
-	/* The override of the tree's root sets nobody in the tree apart. */
-	enum heat_override top;
 	unsigned long pages[HEAT_STAGE_LAST + 1];
 	unsigned long probed_pages;
 };
@@ -50,10 +48,10 @@ static enum heat_stage stage_of(const struct survey *survey, struct mem_cgroup *
 				const struct heat_lruvec *vec, const struct reclaim_supply *supply,
 				struct heat_advice advice)
 {
-	enum heat_override override = READ_ONCE(vec->override);
+	enum heat_override override = heat_override_in(&survey->tree->draft, vec);
 	enum heat_level level = heat_level(vec);
 
-	if (override != survey->top && override != HEAT_OVERRIDE_NONE)
+	if (override != HEAT_OVERRIDE_NONE)
 		return override == HEAT_OVERRIDE_FIRST ? HEAT_STAGE_FIRST : HEAT_STAGE_LAST;
 	if (level == HEAT_COLD)
 		return cold_stage(memcg, supply, advice);
@@ -139,6 +137,7 @@ static void roster_publish(struct heat_roster *roster, const struct heat_roster 
 	}
 	WRITE_ONCE(roster->stages, draft->stages);
 	WRITE_ONCE(roster->probe, draft->probe);
+	WRITE_ONCE(roster->top, draft->top);
 }
 
 static unsigned long tick_pages(const struct reclaim_request *request)
@@ -177,7 +176,7 @@ static void survey_tree(struct heat_tree *tree, const struct reclaim_request *re
 		policy->price(&tree->peers);
 
 	memset(&tree->draft, 0, sizeof(tree->draft));
-	survey.top = READ_ONCE(heat_table_find(root, request->nid)->override);
+	tree->draft.top = READ_ONCE(heat_table_find(root, request->nid)->override);
 	while ((memcg = heat_memcg_next(root, memcg))) {
 		reclaim_protect(root, memcg);
 		vec = heat_table_find(memcg, request->nid);

@@ -8,7 +8,7 @@
 #include <linux/limits.h>
 #include <linux/minmax.h>
 
-#include "policy.h"
+#include "table.h"
 
 /* The order of victims */
 enum heat_stage {
@@ -41,7 +41,17 @@ struct heat_roster {
 	int stages;
 	/* The ID of a memcg to probe, or 0 */
 	int probe;
+	/* The override of the tree's root, which sets nobody in the tree apart */
+	enum heat_override top;
 };
+
+static inline enum heat_override heat_override_in(const struct heat_roster *roster,
+						  const struct heat_lruvec *vec)
+{
+	enum heat_override override = READ_ONCE(vec->override);
+
+	return override == READ_ONCE(roster->top) ? HEAT_OVERRIDE_NONE : override;
+}
 
 static inline void heat_victim_set(struct heat_victim *victim, unsigned long pages)
 {

@@ -38,12 +38,18 @@ struct walk {
 	bool at_risk;
 };
 
-/* The warmest that a stage's victim may have become since the survey */
-static enum heat_level stage_level(enum heat_stage stage)
+/* Since the survey a victim may have warmed, or its ID may have gone to a new memcg. */
+static bool belongs_in(const struct walk *walk, struct mem_cgroup *memcg,
+		       const struct heat_lruvec *vec, enum heat_stage stage)
 {
-	if (stage == HEAT_STAGE_FIRST || stage == HEAT_STAGE_HOT)
-		return HEAT_HOT;
-	return stage == HEAT_STAGE_WARM ? HEAT_WARM : HEAT_COLD;
+	enum heat_override override = heat_override_in(&walk->tree->roster, vec);
+
+	if (override != HEAT_OVERRIDE_NONE || stage == HEAT_STAGE_FIRST)
+		return override == HEAT_OVERRIDE_FIRST && stage == HEAT_STAGE_FIRST;
+	if (stage == HEAT_STAGE_DEAD && heat_memcg_online(memcg))
+		return false;
+	return stage == HEAT_STAGE_HOT ||
+	       heat_level(vec) <= (stage == HEAT_STAGE_WARM ? HEAT_WARM : HEAT_COLD);
 }
 
 /* Cache is the quickest to take and to get back, so the cold give all of theirs first. */
@@ -116,11 +122,11 @@ static bool visit(struct walk *walk, struct mem_cgroup *memcg, enum heat_stage s
 	struct reclaim_request *request = walk->request;
 	struct heat_lruvec *vec = heat_table_find(memcg, request->nid);
 	unsigned long futile = vec ? READ_ONCE(vec->futile) : 0, freed;
-	bool warmed = !vec || heat_level(vec) > stage_level(stage), worthwhile;
+	bool misplaced = !vec || !belongs_in(walk, memcg, vec, stage), worthwhile;
 	struct reclaim_scan scan;
 
-	walk->stale |= warmed;
-	if (warmed || !plan_scan(walk, memcg, stage, &scan) ||
+	walk->stale |= misplaced;
+	if (misplaced || !plan_scan(walk, memcg, stage, &scan) ||
 	    futile >= RECLAIM_MAX_SCANS * scan.size) {
 		heat_stat_add(HEAT_STAT_SKIPPED, 1);
 		return false;
@@ -133,13 +139,13 @@ static bool visit(struct walk *walk, struct mem_cgroup *memcg, enum heat_stage s
 	scan.wanted = min(walk->batch, scan.size);
 	scan.pages = clamp(futile / 2, walk->batch, SCANS_PER_GOAL / 4 * walk->batch);
 	freed = reclaim_scan(request, memcg, &scan);
-	worthwhile = freed >= scan.wanted || freed >= scan.pages / 4;
+	worthwhile = freed >= scan.wanted || freed >= scan.scanned / 4;
 
 	walk->freed += freed;
-	walk->scanned[stage] += scan.pages;
+	walk->scanned[stage] += scan.scanned;
 	walk->swapped += scan.swap ? freed : 0;
 	atomic_long_add(freed, &walk->tree->slab_debt);
-	WRITE_ONCE(vec->futile, worthwhile ? 0 : futile + scan.pages);
+	WRITE_ONCE(vec->futile, worthwhile ? 0 : futile + min(scan.scanned, scan.size));
 	heat_victim_set(victim, worthwhile ? heat_sub(scan.size, freed) :
 					     atomic_read(&victim->pages) / 2);
 

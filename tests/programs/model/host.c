@@ -95,8 +95,9 @@ static unsigned long take(struct mem_cgroup *tenant, unsigned long pages, enum h
 }
 
 unsigned long reclaim_scan(const struct reclaim_request *request, struct mem_cgroup *memcg,
-			   const struct reclaim_scan *scan)
+			   struct reclaim_scan *scan)
 {
+	scan->scanned = scan->pages;
 	return take(memcg, scan->wanted, request->probing ? HEAT_BY_PROBE : HEAT_BY_COMPETITION);
 }
 
