@@ -57,7 +57,7 @@ typedef int raw_spinlock_t;
 #define raw_spin_unlock_irqrestore(lock, flags)	(*(lock) = (flags))
 #define rcu_read_lock()
 #define rcu_read_unlock()
-#define DECLARE_PER_CPU(type, name)	extern typeof(type) (name)
+#define DECLARE_PER_CPU(type, name)	extern type name
 #define this_cpu_add(x, n)		((x) += (n))
 
 /* One clock, in milliseconds */
