@@ -123,10 +123,11 @@ void heat_table_add(struct mem_cgroup *memcg)
 	if (mem_cgroup_disabled() || entry_find(memcg) || heat_inject_enomem())
 		return;
 
-	entry = kmem_cache_zalloc(entry_cache, GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
+	entry = kmem_cache_alloc(entry_cache, GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
 	if (!entry)
 		return;
 
+	memset(entry, 0, struct_size(entry, nodes, nr_node_ids));
 	entry->id = memcg->css.id;
 	entry->serial_nr = memcg->css.serial_nr;
 	for (nid = 0; nid < nr_node_ids; nid++) {
@@ -177,12 +178,17 @@ void heat_table_drop_orphans(void)
 	}
 }
 
+/* A cache without a constructor may be merged, and its name in sysfs then outlives the module. */
+static void entry_ctor(void *entry)
+{
+}
+
 int heat_table_init(void)
 {
 	struct heat_entry *entry;
 	size_t size = struct_size(entry, nodes, nr_node_ids);
 
-	entry_cache = kmem_cache_create(KBUILD_MODNAME, size, 0, 0, NULL);
+	entry_cache = kmem_cache_create(KBUILD_MODNAME, size, 0, 0, entry_ctor);
 	return entry_cache ? 0 : -ENOMEM;
 }
 
