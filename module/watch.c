@@ -39,7 +39,10 @@ unsigned int heat_watch_slots __read_mostly;
 /* Neighbours share cache lines, which makes it cheap to check a file that is read in order. */
 static struct slot *slot_of(u64 position)
 {
-	return &slots[(hash_64(position / NEIGHBOURS, 32) + position) & (heat_watch_slots - 1)];
+	/* Only the top bits of this hash are well spread. */
+	u64 first = (u64)hash_64(position / NEIGHBOURS, 32) * heat_watch_slots >> 32;
+
+	return &slots[first ^ position % NEIGHBOURS];
 }
 
 /* The memcg that lost the page bears the cost, whichever one has read it back. */

@@ -89,6 +89,13 @@ def test_a_large_folio_that_comes_back_counts_for_all_of_its_pages(system):
     assert system.row("reader").heat == 12
 
 
+def test_pages_that_are_lost_in_order_do_not_push_each_other_out_of_the_watch(system):
+    tenant(system, "reader", "cold", 16)
+    system.run(f"echo 15M >{CGROUPS}/reader/memory.reclaim")
+    fill(system, "reader", 2)
+    assert system.row("reader").heat >= 11
+
+
 def test_idle_anonymous_memory_is_swapped_before_hot_cache_goes(system):
     tenant(system, "hot", "hot", 60)
     system.cgroup("idle")

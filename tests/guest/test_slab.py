@@ -33,6 +33,10 @@ def pressure_beside_a_stream(system):
 
 
 def test_slab_pressure_is_neither_multiplied_nor_starved(system, lru):
+    # Earlier tests may have left a debt.
+    system.unload()
+    system.load()
+    system.freeze_heat()
     # The classic LRU is the measure, since stock MGLRU visits cgroups by chance.
     system.use_lru("classic")
     system.set(mode="observe")

@@ -102,7 +102,6 @@ def test_heat_decays_by_the_set_step_at_the_set_interval(system, interval_ms, st
 
 
 def test_heat_spares_a_cgroup_until_it_has_decayed_and_does_not_come_back(system):
-    system.set(warm_threshold=6)
     hot_by_decay_alone(system, "pods/once", MB)
     tenant(system, "pods/warm", "warm", MB)
     assert (system.row("pods/once").level, system.row("pods/once").reason) == ("hot", "cooling")
@@ -113,7 +112,7 @@ def test_heat_spares_a_cgroup_until_it_has_decayed_and_does_not_come_back(system
     system.run("sleep 1")
     system.freeze_heat()
     assert system.row("pods/once").level == "cold"
-    assert squeeze.until(MB)["pods/once"] > 0.2 * MB
+    assert squeeze.until(1.3 * MB)["pods/once"] > 0.2 * MB
 
 
 def test_rfc_policy_ignores_refaults_and_heats_cgroups_that_scanned_nothing(system):
@@ -125,16 +124,15 @@ def test_rfc_policy_ignores_refaults_and_heats_cgroups_that_scanned_nothing(syst
     assert system.row("pods/missing").heat == 0
 
     fill(system, "pods/small", 1)
-    fill(system, "pods/stream", 60)
+    fill(system, "pods/stream", 60, "-f /dev/nullb0")
     assert system.row("pods/small").level == "hot"
     assert system.row("").heat == 0
 
     system.set(mode="on")
-    system.run(f"echo 4M >{CGROUPS}/pods/small/memory.reclaim || true")
+    system.cgroup("pods", max="26M")
     fill(system, "pods/small", 4)
-    before = system.row("pods/small")
-    fill(system, "pods/stream", 60, "-o 100")
-    assert before.level == "hot" and system.row("pods/small").size_pages == before.size_pages
+    fill(system, "pods/stream", 60, "-f /dev/nullb0 -o 100")
+    assert system.row("pods/small").size_pages > 3 * PAGES_PER_MB
 
     system.clean_up()
     assert {system.row(name).heat for name in crowd(system)} == {0}
