@@ -59,6 +59,24 @@ bool reclaim_goal_met(const struct reclaim_request *request)
 	       pgdat_balanced(pgdat, 0, sc->reclaim_idx);
 }
 
+/* kswapd does the same when its run ends. If an allocation boosts meanwhile, that may stand. */
+bool reclaim_end_boost(const struct reclaim_request *request)
+{
+	struct pglist_data *pgdat = NODE_DATA(request->nid);
+	struct scan_control *sc = request->sc;
+	unsigned long boost = 0;
+	int i;
+
+	/* If it forgoes swap it is balanced already, and an empty run would be a failure. */
+	if (!request->kswapd || !sc->may_swap)
+		return false;
+
+	for (i = 0; i <= sc->reclaim_idx; i++)
+		if (READ_ONCE(pgdat->node_zones[i].watermark_boost))
+			boost += xchg(&pgdat->node_zones[i].watermark_boost, 0);
+	return boost && pgdat_balanced(pgdat, 0, sc->reclaim_idx);
+}
+
 bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg)
 {
 	/* Anonymous memory can also leave for a slower node. */

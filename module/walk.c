@@ -20,6 +20,8 @@
 #define SCANS_PER_GOAL		32
 /* The kernel's default, from which a walk may meet all of its goal by swapping */
 #define FULL_SWAPPINESS		60
+/* A boost of the watermarks is no shortage, and is not worth any page that may be missed. */
+#define BOOST_STAGES		HEAT_STAGE_UNTESTED
 
 struct walk {
 	struct heat_tree *tree;
@@ -171,12 +173,11 @@ static int next_victim(struct walk *walk, const struct heat_victim *list, unsign
 	return best;
 }
 
-/* A boost of the watermarks is no shortage, and is not worth any page that may be missed. */
 static int stages(const struct walk *walk)
 {
 	int stages = walk->at_risk ? HEAT_NR_STAGES : READ_ONCE(walk->tree->roster.stages);
 
-	return min_t(int, stages, walk->request->optional ? HEAT_STAGE_ANON : HEAT_NR_STAGES);
+	return min_t(int, stages, walk->request->optional ? BOOST_STAGES : HEAT_NR_STAGES);
 }
 
 /* Returns whether the stage has more to give. */
@@ -232,6 +233,9 @@ static bool walk_roster(struct walk *walk, unsigned int surveys)
 			heat_survey_if_due(tree, request, true);
 		if (surveys != READ_ONCE(tree->surveys))
 			break;
+		if (stage + 1 == min_t(int, stages(walk), BOOST_STAGES) &&
+		    reclaim_end_boost(request))
+			return true;
 	}
 	return false;
 }

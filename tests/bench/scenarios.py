@@ -124,8 +124,7 @@ def large(dice: Dice) -> Scenario:
 def large_job(dice: Dice) -> Scenario:
     """The same, after a job has briefly needed nearly all that the backup holds."""
     job = "sleep 30; mkdir job; tenant fill -g job -a anon -s 330; sleep 100"
-    # The job sets off a boost of the watermarks, which the backup has to cover too.
-    return replace(large(dice), name="large_job", background=job, warm_up_s=40, memory_mb=1470)
+    return replace(large(dice), name="large_job", background=job, warm_up_s=40)
 
 
 def skewed(dice: Dice) -> Scenario:

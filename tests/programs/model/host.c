@@ -57,6 +57,7 @@ bool heat_memcg_online(struct mem_cgroup *memcg) { return true; }
 void reclaim_protect(struct mem_cgroup *root, struct mem_cgroup *memcg) { }
 void reclaim_protect_path(struct mem_cgroup *root, struct mem_cgroup *memcg) { }
 u64 reclaim_cpu_time_ns(void) { return 0; }
+bool reclaim_end_boost(const struct reclaim_request *request) { return false; }
 bool reclaim_is_dying(void) { return false; }
 unsigned long reclaim_cache_pages(struct mem_cgroup *memcg, int nid) { return tenant_size(memcg); }
 
