@@ -14,7 +14,7 @@ COLOURS = {"stock": "#9e9e9e", "adaptive": "#d95f02"}
 
 def throughput(contests: list[Contest], kernel: str, path: Path) -> None:
     """The hot tenants' requests, as a share of the oracle's."""
-    figure = Figure(figsize=(9, 4.5), layout=ConstrainedLayoutEngine(rect=(0, 0.06, 1, 0.94)))
+    figure = Figure(figsize=(9, 8.5), layout=ConstrainedLayoutEngine(rect=(0, 0.04, 1, 0.96)))
     for axes, lru in zip(figure.subplots(1, len(LRUS)), LRUS, strict=True):
         shown = [c for c in contests if (c.kernel, c.lru) == (kernel, lru)]
         shown = [c for c in shown if all(c.ratios(who, "oracle") for who in COLOURS)]

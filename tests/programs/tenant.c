@@ -154,8 +154,12 @@ static void touch(long page, long count, long bytes)
 		}
 	} else if (!writing && count > 1) {
 		/* As a backup that sends what it reads. A copy would be slow to emulate. */
-		if (sendfile(null, fd, &position, bytes) != bytes)
-			err(1, "page %ld", page);
+		for (long sent; bytes; bytes -= sent) {
+			/* The freezer cuts it short. */
+			sent = sendfile(null, fd, &position, bytes);
+			if (sent <= 0)
+				err(1, "page %ld", page);
+		}
 	} else if ((writing ? pwrite(fd, buffer, bytes, position) :
 			      pread(fd, buffer, bytes, position)) != bytes) {
 		err(1, "page %ld", page);
