@@ -138,7 +138,7 @@ class Guest:
                 pass_fds=[far_end.fileno(), far_monitor.fileno()],
             )
         if saved:
-            self._ask_monitor("info status", until="running")
+            self._ask_monitor("cont\ninfo status", until="running")
         else:
             self._exchange(None, timeout=300)
 
@@ -178,8 +178,9 @@ class Guest:
     def save(self, folder: Path) -> None:
         """Stops the guest for good. Any number of others can go on from where it was."""
         target = f"exec:cat >{shlex.quote(str(folder / 'memory'))}"
+        # Saved while it runs, a guest can come back with stale pages and crash.
         self._monitor.sendall(
-            f'migrate_set_parameter max-bandwidth 10G\nmigrate "{target}"\n'.encode()
+            f'stop\nmigrate_set_parameter max-bandwidth 10G\nmigrate "{target}"\n'.encode()
         )
         self._ask_monitor("info migrate", until="status: completed")
         shutil.move(self._folder / "disk", folder)
