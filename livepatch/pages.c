@@ -97,9 +97,10 @@ static bool cache_is_typical(const struct heat_evictions *own)
 	return !reclaim_mostly_anon(&supply) || mem_cgroup_get_nr_swap_pages(own->memcg) <= 0;
 }
 
-static __always_inline unsigned int samples_of(struct heat_evictions *own, struct folio *folio)
+static __always_inline unsigned int samples_of(struct heat_evictions *own, struct folio *folio,
+					       unsigned int pages)
 {
-	return heat_watch_samples(own->vec, (unsigned long)folio, folio_nr_pages(folio));
+	return own->to_watch ? heat_watch_samples(own->vec, (unsigned long)folio, pages) : 0;
 }
 
 static void watch_pages(struct heat_evictions *own, u64 position, unsigned int pages)
@@ -108,19 +109,31 @@ static void watch_pages(struct heat_evictions *own, u64 position, unsigned int p
 		heat_watch_evicted(own->vec, position++);
 }
 
+/* Out of line, or on_delete() would save registers for it each time. */
+static noinline void watch_cache(struct heat_evictions *own, struct folio *folio,
+				 unsigned int pages)
+{
+	if (!own->cache_judged)
+		own->cache_typical = cache_is_typical(own);
+	own->cache_judged = true;
+	if (own->cache_typical)
+		watch_pages(own, file_position(folio), pages);
+}
+
 /* Runs for every page that leaves the page cache, under its locks. */
 static void on_delete(void *data, struct folio *folio)
 {
 	struct heat_evictions *own = own_evictions();
+	unsigned int pages, samples;
 
 	if (!own)
 		return;
 
-	if (!own->cache && own->to_watch)
-		own->watch_cache = cache_is_typical(own);
-	own->cache += folio_nr_pages(folio);
-	if (own->watch_cache && unlikely(samples_of(own, folio)))
-		watch_pages(own, file_position(folio), samples_of(own, folio));
+	pages = folio_nr_pages(folio);
+	own->cache += pages;
+	samples = samples_of(own, folio, pages);
+	if (unlikely(samples))
+		watch_cache(own, folio, samples);
 }
 
 static void on_add(void *data, struct folio *folio)
@@ -144,8 +157,9 @@ static void on_write(void *data, struct folio *folio)
 
 	/* The last page with this entry may have been freed without coming back. */
 	heat_watch_back(swap_position(folio), folio_nr_pages(folio), 0);
-	if (own && own->to_watch)
-		watch_pages(own, swap_position(folio), samples_of(own, folio));
+	if (own)
+		watch_pages(own, swap_position(folio),
+			    samples_of(own, folio, folio_nr_pages(folio)));
 }
 
 static void on_refault(struct folio *folio)

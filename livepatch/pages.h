@@ -13,7 +13,8 @@ struct mem_cgroup;
  * @vec: its state, or NULL
  * @cache: the pages of its cache that have left
  * @to_watch: how many more pages may be watched
- * @watch_cache: those of the cache among them
+ * @cache_judged: the next member is set
+ * @cache_typical: those of the cache may be among them
  * @cpu: where the visit began
  */
 struct heat_evictions {
@@ -21,7 +22,8 @@ struct heat_evictions {
 	struct heat_lruvec *vec;
 	unsigned long cache;
 	unsigned int to_watch;
-	bool watch_cache;
+	bool cache_judged;
+	bool cache_typical;
 	int cpu;
 };
 

@@ -59,6 +59,16 @@ bool reclaim_goal_met(const struct reclaim_request *request)
 	       pgdat_balanced(pgdat, 0, sc->reclaim_idx);
 }
 
+/* Each of kswapd's rounds under MGLRU goes through every memcg, so they should be few. */
+bool reclaim_wants_reserve(const struct reclaim_request *request)
+{
+	struct pglist_data *pgdat = NODE_DATA(request->nid);
+
+	return request->kswapd && request->memcg_lru &&
+	       !waitqueue_active(&pgdat->pfmemalloc_wait) && /* As above */
+	       !compat_memcg_lru_is_done(mem_cgroup_lruvec(NULL, pgdat), request->sc);
+}
+
 /* kswapd does the same when its run ends. If an allocation boosts meanwhile, that may stand. */
 bool reclaim_end_boost(const struct reclaim_request *request)
 {

@@ -98,6 +98,8 @@ unsigned long reclaim_anon_pages(struct mem_cgroup *memcg, int nid);
 unsigned long reclaim_tree_pages(const struct reclaim_request *request);
 bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg);
 bool reclaim_goal_met(const struct reclaim_request *request);
+/* Whether the kernel's own walk would go on, although the goal is met */
+bool reclaim_wants_reserve(const struct reclaim_request *request);
 /* Takes the watermarks back to their usual height. Returns whether that has met the goal. */
 bool reclaim_end_boost(const struct reclaim_request *request);
 

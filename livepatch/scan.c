@@ -31,13 +31,13 @@ static void aim_at_cache(struct scan_control *sc, struct lruvec *lruvec,
 }
 
 /* Unlike the classic LRU, MGLRU does not scale a scan down by the memcg's protection. */
-static void aim_mglru(struct scan_control *sc, struct lruvec *lruvec, unsigned long pages)
+static int mglru_priority(struct scan_control *sc, struct lruvec *lruvec, unsigned long pages)
 {
 	unsigned long size = compat_lru_pages(lruvec, true);
 
 	if (compat_mglru_counts_anon(sc))
 		size += compat_lru_pages(lruvec, false);
-	sc->priority = max_t(int, priority_for(size, pages), sc->may_swap);
+	return priority_for(size, pages);
 }
 
 static unsigned long scan_lists(const struct reclaim_request *request, struct lruvec *lruvec,
@@ -55,12 +55,14 @@ static unsigned long scan_lists(const struct reclaim_request *request, struct lr
 	sc.may_deactivate = DEACTIVATE_BOTH;
 	sc.cache_trim_mode = 0;
 	sc.file_is_tiny = scan->swap && compat_lru_pages(lruvec, true) < size / 8;
-	/* At 0 the kernel takes itself to be near OOM, and ignores swappiness. */
-	sc.priority = max_t(int, priority_for(size, scan->pages), scan->swap);
 	if (compat_uses_mglru(lruvec))
-		aim_mglru(&sc, lruvec, min(scan->pages, size));
-	else if (!scan->swap)
+		sc.priority = mglru_priority(&sc, lruvec, min(scan->pages, size));
+	else if (scan->swap)
+		sc.priority = priority_for(size, scan->pages);
+	else
 		aim_at_cache(&sc, lruvec, scan, size);
+	/* At 0 the kernel takes itself to be near OOM, and ignores swappiness. */
+	sc.priority = max_t(int, sc.priority, scan->swap);
 
 	compat_shrink(lruvec, &sc, request->memcg_lru);
 	if (!sc.nr_scanned && compat_age_for_kswapd(lruvec, &sc, scan->swap))

@@ -14,8 +14,6 @@
 #include "compat.h"
 #include "steer.h"
 
-/* From here down reclaim is in trouble, or is node reclaim, and is left to the kernel. */
-#define STOCK_PRIORITY		4
 /* Half of those after which kswapd gives up */
 #define MAX_KSWAPD_FAILURES	8
 

@@ -6,6 +6,9 @@
 
 struct pglist_data;
 
+/* From here down reclaim is in trouble, or is node reclaim, and is left to the kernel. */
+#define STOCK_PRIORITY	4
+
 bool heat_steer_ignores(const struct scan_control *sc);
 bool heat_steer_is_contested(const struct scan_control *sc);
 

@@ -67,7 +67,6 @@ void heat_visit_end(struct lru_visit *visit)
 	struct mem_cgroup *memcg = lruvec_memcg(visit->lruvec);
 	struct heat_lruvec *vec = visit->evictions.vec;
 	bool by_effort = heat_policy()->by_effort;
-	struct heat_params params;
 	enum heat_level level;
 	struct heat_visit result = {
 		.cause = visit->cause,
@@ -87,8 +86,7 @@ void heat_visit_end(struct lru_visit *visit)
 	if (!visit->context)
 		return;
 
-	params = heat_params();
-	level = heat_level_of(visit->heat, &params);
+	level = heat_level_now(visit->heat);
 	heat_count_reclaimed(visit->context, vec, level, result.reclaimed);
 	if (trace_memcg_heat_visit_enabled())
 		trace_memcg_heat_visit(cgroup_id(memcg->css.cgroup),

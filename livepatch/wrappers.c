@@ -14,9 +14,6 @@
 #include "visit.h"
 #include "wrappers.h"
 
-/* From here down the OOM killer is near. */
-#define LOW_PRIORITY	4
-
 void heat_wrap_shrink_node(pg_data_t *pgdat, struct scan_control *sc)
 {
 	unsigned long reclaimed = sc->nr_reclaimed, goal = sc->nr_to_reclaim;
@@ -51,7 +48,7 @@ void heat_wrap_shrink_lruvec(struct lruvec *lruvec, struct scan_control *sc)
 		return;
 	}
 
-	if (context && !context->flushed && context->request.sc->priority <= LOW_PRIORITY &&
+	if (context && !context->flushed && context->request.sc->priority <= STOCK_PRIORITY &&
 	    heat_mode() == HEAT_MODE_ON && reclaim_can_swap(&context->request, memcg))
 		context->flushed = compat_unstick_anon(lruvec, sc);
 

@@ -81,16 +81,25 @@ void heat_back(struct heat_lruvec *vec, u16 tick, u32 cost)
 	rating_unlock(vec, &s);
 }
 
-/* Without @peers it only measures. */
-void heat_tally(struct heat_lruvec *vec, unsigned long cache, struct heat_peers *peers)
+/* Does not age the rating, as this is not reclaim's look at it. */
+void heat_measure(struct heat_lruvec *vec, unsigned long cache)
+{
+	const struct heat_policy *policy = heat_policy();
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&vec->lock, flags);
+	if (policy->measure)
+		policy->measure(&vec->rating, cache);
+	raw_spin_unlock_irqrestore(&vec->lock, flags);
+}
+
+void heat_tally(struct heat_lruvec *vec, unsigned long cache, bool online, struct heat_peers *peers)
 {
 	struct section s;
 
 	rating_lock(vec, &s);
-	if (s.policy->measure && !peers)
-		s.policy->measure(&vec->rating, cache);
-	if (s.policy->tally && peers)
-		s.policy->tally(&vec->rating, &s.params, cache, peers);
+	if (s.policy->tally)
+		s.policy->tally(&vec->rating, &s.params, cache, online, peers);
 	rating_unlock(vec, &s);
 }
 

@@ -133,7 +133,7 @@ struct heat_visit {
 
 /**
  * struct heat_policy - a way to rate memcgs; only @age and @visit are required
- * @age: brings a rating up to date; comes before every other use of it
+ * @age: brings a rating up to date; comes before every use of it but @watch and @measure
  * @visit: rates a scan
  * @explain: the reason for a rating, in one word
  * @watch: a page that the memcg has lost will be looked out for
@@ -153,7 +153,7 @@ struct heat_policy {
 	void (*watch)(struct heat_rating *r);
 	void (*back)(struct heat_rating *r, const struct heat_params *p, u16 tick, u32 cost);
 	void (*measure)(struct heat_rating *r, u64 cache);
-	void (*tally)(struct heat_rating *r, const struct heat_params *p, u64 cache,
+	void (*tally)(struct heat_rating *r, const struct heat_params *p, u64 cache, bool online,
 		      struct heat_peers *peers);
 	void (*price)(struct heat_peers *peers);
 	struct heat_advice (*advise)(struct heat_rating *r, const struct heat_params *p,

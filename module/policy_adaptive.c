@@ -194,7 +194,7 @@ static void pass_time(struct heat_rating *r, const struct heat_params *p, u32 ti
 }
 
 static void adaptive_tally(struct heat_rating *r, const struct heat_params *p,
-			   u64 cache, struct heat_peers *peers)
+			   u64 cache, bool online, struct heat_peers *peers)
 {
 	int value;
 
@@ -203,13 +203,17 @@ static void adaptive_tally(struct heat_rating *r, const struct heat_params *p,
 	r->intake += heat_sub(cache, r->cache);
 	r->cache = cache;
 	peers->intake += r->intake;
+	/* What a removed memcg once lost says nothing of what the tree has to give up now. */
+	if (!online)
+		r->lost = min(r->lost, cache);
 
 	value = value_of(r);
 	if (value > 0)
 		peers->lost_at[min(value / PRICE_STEP, HEAT_NR_PRICES - 1)] += r->lost;
 	peers->lost += r->lost;
 	peers->losers += r->lost > 0;
-	peers->top_value = max(peers->top_value, value);
+	if (online || cache)
+		peers->top_value = max(peers->top_value, value);
 	if (r->heat < p->warm_threshold)
 		peers->top_intake = max(peers->top_intake, r->intake);
 }

@@ -44,4 +44,14 @@ static inline struct heat_params heat_params(void)
 	};
 }
 
+static inline enum heat_level heat_level_now(u32 heat)
+{
+	struct heat_params thresholds = {
+		.warm_threshold = READ_ONCE(heat_settings.params.warm_threshold),
+		.hot_threshold = READ_ONCE(heat_settings.params.hot_threshold),
+	};
+
+	return heat_level_of(heat, &thresholds);
+}
+
 #endif

@@ -169,7 +169,8 @@ static void survey_tree(struct heat_tree *tree, const struct reclaim_request *re
 	while ((memcg = heat_memcg_next(root, memcg))) {
 		vec = heat_table_find(memcg, request->nid);
 		if (vec)
-			heat_tally(vec, reclaim_cache_pages(memcg, request->nid), &tree->peers);
+			heat_tally(vec, reclaim_cache_pages(memcg, request->nid),
+				   heat_memcg_online(memcg), &tree->peers);
 		members++;
 	}
 	if (policy->price)

@@ -31,7 +31,7 @@ static void sweep_memcgs(void)
 		for_each_node_state(nid, N_MEMORY) {
 			vec = heat_table_find(memcg, nid);
 			if (vec)
-				heat_tally(vec, reclaim_cache_pages(memcg, nid), NULL);
+				heat_measure(vec, reclaim_cache_pages(memcg, nid));
 		}
 	}
 }

@@ -20,8 +20,8 @@
 #define SCANS_PER_GOAL		32
 /* The kernel's default, from which a walk may meet all of its goal by swapping */
 #define FULL_SWAPPINESS		60
-/* A boost of the watermarks is no shortage, and is not worth any page that may be missed. */
-#define BOOST_STAGES		HEAT_STAGE_UNTESTED
+/* A reserve, such as a boost of the watermarks, is not worth any page that may be missed. */
+#define RESERVE_STAGES		HEAT_STAGE_UNTESTED
 
 struct walk {
 	struct heat_tree *tree;
@@ -177,7 +177,7 @@ static int stages(const struct walk *walk)
 {
 	int stages = walk->at_risk ? HEAT_NR_STAGES : READ_ONCE(walk->tree->roster.stages);
 
-	return min_t(int, stages, walk->request->optional ? BOOST_STAGES : HEAT_NR_STAGES);
+	return min_t(int, stages, walk->request->optional ? RESERVE_STAGES : HEAT_NR_STAGES);
 }
 
 /* Returns whether the stage has more to give. */
@@ -187,7 +187,8 @@ static bool stage_step(struct walk *walk, enum heat_stage stage, unsigned long *
 	struct mem_cgroup *memcg;
 	int i;
 
-	if (walk->scanned[stage] >= SCANS_PER_GOAL * max(walk->request->goal, walk->batch))
+	if (!READ_ONCE(list->id) ||
+	    walk->scanned[stage] >= SCANS_PER_GOAL * max(walk->request->goal, walk->batch))
 		return false;
 
 	i = next_victim(walk, list, *done);
@@ -218,22 +219,27 @@ static bool walk_roster(struct walk *walk, unsigned int surveys)
 	probe(walk);
 	for (stage = 0; stage < stages(walk); stage++) {
 		unsigned long done = 0;
+		bool met = false;
 
 		while (stage_step(walk, stage, &done)) {
-			if (reclaim_goal_met(request))
+			met = reclaim_goal_met(request);
+			if (met && (stage >= RESERVE_STAGES || !reclaim_wants_reserve(request)))
 				return true;
 			if (must_stop())
-				return false;
-			heat_survey_if_due(tree, request, false);
+				return met;
+			if (!met)
+				heat_survey_if_due(tree, request, false);
 			if (surveys != READ_ONCE(tree->surveys))
-				return false;
+				return met;
 		}
+		if (met)
+			return true;
 		/* Another survey helps only a walk that the last one has helped. */
 		if (walk->stale && (walk->freed || !walk->renewed))
 			heat_survey_if_due(tree, request, true);
 		if (surveys != READ_ONCE(tree->surveys))
 			break;
-		if (stage + 1 == min_t(int, stages(walk), BOOST_STAGES) &&
+		if (stage + 1 == min_t(int, stages(walk), RESERVE_STAGES) &&
 		    reclaim_end_boost(request))
 			return true;
 	}

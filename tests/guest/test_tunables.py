@@ -116,7 +116,7 @@ def test_heat_spares_a_cgroup_until_it_has_decayed_and_does_not_come_back(system
     assert squeeze.until(1.3 * MB)["pods/once"] > 0.2 * MB
 
 
-def test_rfc_policy_ignores_refaults_and_heats_cgroups_that_scanned_nothing(system, kernel):
+def test_rfc_policy_ignores_refaults_and_heats_cgroups_that_scanned_nothing(system, kernel, lru):
     system.set(policy="rfc", mode="observe")
     system.cgroup("pods", max="20M")
     for name in ("missing", "small", "stream"):
@@ -134,10 +134,27 @@ def test_rfc_policy_ignores_refaults_and_heats_cgroups_that_scanned_nothing(syst
     fill(system, "pods/small", 4)
     fill(system, "pods/stream", 60, "-f /dev/nullb0 -o 100")
     # On 7.x's classic LRU this scoring rates the stream as hot too, and so spares nobody.
-    assert system.row("pods/small").size_pages > 3 * PAGES_PER_MB or kernel.name == "7.x"
+    if (kernel.name, lru) != ("7.x", "classic"):
+        assert system.row("pods/small").size_pages > 3 * PAGES_PER_MB
 
     system.clean_up()
     assert {system.row(name).heat for name in crowd(system)} == {0}
+
+
+@pytest.mark.one_lru
+def test_rfc_heat_decays_only_when_reclaim_looks_at_it_and_not_with_each_sweep(system):
+    system.set(policy="rfc", mode="observe")
+    system.cgroup("pods", max="20M")
+    for name in ("small", "stream"):
+        system.cgroup(f"pods/{name}")
+    fill(system, "pods/small", 1)
+    fill(system, "pods/stream", 30, "-f /dev/nullb0")
+    system.set(decay_interval_ms=100)
+    system.run("sleep 0.2")
+    heat = system.row("pods/small").heat
+    # Each of these starts a sweep.
+    system.run(f"for _ in $(seq 4); do echo observe >{SYSFS}/mode; sleep 0.2; done")
+    assert system.row("pods/small").heat == heat > 4
 
 
 BAD_WRITES = {

@@ -38,8 +38,8 @@ def visit(now, reclaimed, scanned=None, activations=0, cause=COMPETITION, root=0
     )
 
 
-def survey(now, ticks, cache=20000, tree_pages=VAST):
-    return ("s", now, ticks, cache, tree_pages)
+def survey(now, ticks, cache=20000, tree_pages=VAST, online=1):
+    return ("s", now, ticks, cache, tree_pages, online)
 
 
 def magnitude(rng, bits):
@@ -143,6 +143,13 @@ def test_adaptive_counts_a_page_that_is_read_in_order_as_a_quarter():
 @pytest.mark.parametrize("away", [4, 40, 400])
 def test_adaptive_rates_whoever_sets_the_price_as_warm(away):
     assert play("adaptive", [DEFAULTS, *steady(away, tree_pages=8 * TURNOVER)])[-1] == 6
+
+
+def test_adaptive_takes_no_price_from_what_a_removed_memcg_lost():
+    """Its own heat shows the price: 6 while it sets it, and 12 at the lowest."""
+    history = [DEFAULTS, *steady(4, tree_pages=8 * TURNOVER)]
+    ends = [survey(0, 0, 0, 8 * TURNOVER, online) for online in (1, 0)]
+    assert [play("adaptive", [*history, end])[-1] for end in ends] == [6, 12]
 
 
 def test_adaptive_keeps_a_memcg_hot_that_is_spared():

@@ -8,7 +8,7 @@
  *   v NOW SCANNED RECLAIMED ACTIVATIONS CAUSE ROOT   visit
  *   w NOW COUNT                                      watch so many pages
  *   b NOW COUNT COST TICKS                           so many are back, after so many ticks
- *   s NOW TICKS CACHE TREE_PAGES                     survey a tree that has no other memcg
+ *   s NOW TICKS CACHE TREE_PAGES ONLINE              survey a tree that has no other memcg
  */
 #include <stdio.h>
 
@@ -18,11 +18,11 @@ static const struct heat_policy *policy;
 static struct heat_params params;
 static struct heat_rating rating;
 
-static void survey(u32 ticks, u64 cache, u64 tree_pages)
+static void survey(u32 ticks, u64 cache, u64 tree_pages, bool online)
 {
 	struct heat_peers peers = { .tree_pages = tree_pages, .ticks = ticks, .slots = 1 << 14 };
 
-	policy->tally(&rating, &params, cache, &peers);
+	policy->tally(&rating, &params, cache, online, &peers);
 	policy->price(&peers);
 	policy->advise(&rating, &params, &peers);
 }
@@ -34,7 +34,7 @@ static void apply(char kind, const u64 *n)
 		policy->visit(&rating, &params,
 			      &(struct heat_visit){ n[4], n[1], n[2], n[2], n[3], n[5] });
 	if (kind == 's' && policy->tally)
-		survey(n[1], n[2], n[3]);
+		survey(n[1], n[2], n[3], n[4]);
 	for (u64 i = 0; kind == 'w' && policy->watch && i < n[1]; i++)
 		policy->watch(&rating);
 	for (u64 i = 0; kind == 'b' && policy->back && i < n[1]; i++)

@@ -58,6 +58,7 @@ void reclaim_protect(struct mem_cgroup *root, struct mem_cgroup *memcg) { }
 void reclaim_protect_path(struct mem_cgroup *root, struct mem_cgroup *memcg) { }
 u64 reclaim_cpu_time_ns(void) { return 0; }
 bool reclaim_end_boost(const struct reclaim_request *request) { return false; }
+bool reclaim_wants_reserve(const struct reclaim_request *request) { return false; }
 bool reclaim_is_dying(void) { return false; }
 unsigned long reclaim_cache_pages(struct mem_cgroup *memcg, int nid) { return tenant_size(memcg); }
 
@@ -141,7 +142,7 @@ static void sweep(double now_s)
 
 	for (due_s = fmax(due_s, now_s - SWEEP_S); due_s <= now_s; due_s += SWEEP_S)
 		for_each_tenant(tenant)
-			heat_tally(&tenant->vec, tenant_size(tenant), NULL);
+			heat_measure(&tenant->vec, tenant_size(tenant));
 }
 
 static void run(double now_s, double end_s, double disk_s)
