@@ -12,7 +12,7 @@ from ..harness import kernels
 from ..harness.cache import BUILD, SetupError
 from ..harness.qemu import GuestError
 from ..harness.system import LRUS
-from . import batch, figures, plots, report, scenarios
+from . import batch, figures, plots, report, scenarios, sheet
 from .runner import CONTENDERS, Case, Recording
 
 MAIN_KERNEL = "6.12"
@@ -43,6 +43,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seed", nargs="+", type=int)
     parser.add_argument("--jobs", type=int, default=2, help="guests at once; a core each")
     parser.add_argument("--report", action="store_true", help="run nothing; report what is kept")
+    parser.add_argument(
+        "--known",
+        nargs="+",
+        type=Path,
+        default=[],
+        metavar="CSV",
+        help="take the runs that are still valid from another machine's figures.csv",
+    )
     parser.add_argument("--out", type=Path, default=BUILD / "bench", help="folder for the results")
     return parser.parse_args()
 
@@ -77,23 +85,47 @@ def plan(wanted: argparse.Namespace) -> list[Case]:
 
 def result(case: Case, run: Recording) -> report.Result:
     scenario = case.scenario
+    series = figures.series(scenario, run)
+    hot = [tenant.name for tenant in scenario.tenants if tenant.hot]
+    seconds = zip(*(series[name]["operations_per_s"] for name in hot), strict=True)
     return report.Result(
         case.kernel,
         case.lru,
         scenario.name,
         case.contender,
         case.seed,
-        [tenant.name for tenant in scenario.tenants if tenant.hot],
-        scenario.warm_up_s,
         figures.figures(scenario, run),
-        figures.series(scenario, run),
+        [sum(second) for second in seconds][scenario.warm_up_s :],
+        batch.key(case),
+        series,
+        hot,
+        scenario.warm_up_s,
     )
+
+
+def measure(wanted: argparse.Namespace) -> list[report.Result]:
+    """A run in the cache comes before one that is known, as it has its series too."""
+    known = {
+        (r.kernel, r.lru, r.scenario, r.contender, r.seed, r.key): r
+        for path in wanted.known
+        for r in sheet.read(path)
+    }
+    cases, results = plan(wanted), {}
+    for c in (case for case in cases if known and not batch.result_file(case).exists()):
+        if found := known.get(
+            (c.kernel, c.lru, c.scenario.name, c.contender, c.seed, batch.key(c))
+        ):
+            results[str(c)] = found
+
+    rest = [case for case in cases if str(case) not in results]
+    for case, run in batch.run_all(rest, only_kept=wanted.report, jobs=wanted.jobs):
+        results[str(case)] = result(case, run)
+    return [results[str(case)] for case in cases if str(case) in results]
 
 
 def main() -> None:
     wanted = parse_arguments()
-    runs = batch.run_all(plan(wanted), only_kept=wanted.report, jobs=wanted.jobs)
-    results = [result(*pair) for pair in runs]
+    results = measure(wanted)
     contests = report.contests(results)
     kinds = (report.details, report.rivals, report.verdicts)
     tables = "\n".join(f"{table(contests)}\n" for table in kinds)
@@ -101,10 +133,12 @@ def main() -> None:
     wanted.out.mkdir(parents=True, exist_ok=True)
     (wanted.out / "results.json").write_text(json.dumps([asdict(r) for r in results]) + "\n")
     (wanted.out / "results.md").write_text(tables)
+    sheet.write(results, wanted.out / "figures.csv")
     for kernel in {contest.kernel for contest in contests}:
         plots.throughput(contests, kernel, wanted.out / f"throughput-{kernel}.png")
-    for c in (contest for contest in contests if "adaptive" in contest.runs):
-        plots.history(c.runs["adaptive"][0], wanted.out / f"{c.scenario}-{c.kernel}-{c.lru}.png")
+    for c in contests:
+        if run := next((run for run in c.runs.get("adaptive", []) if run.series), None):
+            plots.history(run, wanted.out / f"{c.scenario}-{c.kernel}-{c.lru}.png")
     print(f"{tables}\nJSON, tables and plots are in {wanted.out}")
 
 

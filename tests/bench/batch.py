@@ -14,14 +14,18 @@ from .runner import Case, Recording
 RESULTS = CACHE / "results"
 
 
-def _result_file(case: Case) -> Path:
-    """Named after all that the result depends on, so baselines outlive changes to the module."""
+def key(case: Case) -> str:
+    """Of all that the result depends on, so baselines outlive changes to the module."""
     patterns = ["module/*", "livepatch/*.[ch]"] if case.contender in runner.POLICIES else []
     patterns += ["tests/programs/psi-loop.c"] if case.contender == "psi-loop" else []
     sources = (source for pattern in patterns for source in sorted(PROJECT.glob(pattern)))
     facts = [stage.name(case.kernel, case.scenario), runner.script(case)]
     facts += [kernels.RELEASED] if case.contender == "released" else []
-    return RESULTS / f"{str(case).replace(' ', '-')}-{digest(facts, sources)}.txt"
+    return digest(facts, sources)
+
+
+def result_file(case: Case) -> Path:
+    return RESULTS / f"{str(case).replace(' ', '-')}-{key(case)}.txt"
 
 
 def _run_and_keep(case: Case, file: Path, on_progress: Callable[[float], None]) -> None:
@@ -38,7 +42,7 @@ def run_all(
     cases: list[Case], reuse: bool = True, only_kept: bool = False, jobs: int = 2
 ) -> list[tuple[Case, Recording]]:
     RESULTS.mkdir(parents=True, exist_ok=True)
-    files = [_result_file(case) for case in cases]
+    files = [result_file(case) for case in cases]
     missing = [i for i, file in enumerate(files) if not (only_kept or reuse and file.exists())]
     done = dict.fromkeys(missing, 0.0)
 

@@ -3,7 +3,7 @@
 
 import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 COLUMNS = {
     "requests_per_s": "requests/s",
@@ -32,15 +32,15 @@ class Result:
     scenario: str
     contender: str
     seed: int
-    hot_tenants: list[str]
-    warm_up_s: int
     figures: dict[str, float]
-    series: dict[str, dict[str, list[float]]]
-
-    def hot_rate(self) -> list[float]:
-        """The hot tenants' requests in each measured second."""
-        rates = (self.series[name]["operations_per_s"] for name in self.hot_tenants)
-        return [sum(second) for second in zip(*rates, strict=True)][self.warm_up_s :]
+    # The hot tenants' requests in each measured second
+    hot_rate: list[float] = field(default_factory=list)
+    # Changes with all that the run depends on
+    key: str = ""
+    # Empty for a run that is known only from figures.csv
+    series: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    hot_tenants: list[str] = field(default_factory=list)
+    warm_up_s: int = 0
 
 
 class Contest:
@@ -80,10 +80,10 @@ class Contest:
 
     def recovery_s(self) -> float:
         """The second from which adaptive stays at 90% of the oracle or more."""
-        oracles = {run.seed: run.hot_rate() for run in self.runs["oracle"]}
+        oracles = {run.seed: run.hot_rate for run in self.runs["oracle"]}
         times = []
         for run in (run for run in self.runs["adaptive"] if run.seed in oracles):
-            seconds = enumerate(zip(run.hot_rate(), oracles[run.seed], strict=True), 1)
+            seconds = enumerate(zip(run.hot_rate, oracles[run.seed], strict=True), 1)
             times.append(max((t for t, (ours, best) in seconds if ours < 0.9 * best), default=0))
         return statistics.median(times)
 

@@ -5,7 +5,8 @@ from collections import Counter
 
 import pytest
 
-from ..bench import figures, report, runner, scenarios
+from ..bench import figures, report, runner, scenarios, sheet
+from ..harness.cache import SetupError
 
 GOOD = {
     "requests_per_s": 1000,
@@ -19,10 +20,7 @@ GOOD = {
 
 def misses(scenario="backup", rates=(100,) * 8, **adaptive):
     def result(contender, changes, per_second=(100,) * 8):
-        series = {"hot": {"operations_per_s": list(per_second)}}
-        return report.Result(
-            "6.12", "mglru", scenario, contender, 0, ["hot"], 0, GOOD | changes, series
-        )
+        return report.Result("6.12", "mglru", scenario, contender, 0, GOOD | changes, per_second)
 
     stock = result("stock", {"requests_per_s": 500, "p99_ms": 8})
     (contest,) = report.contests([stock, result("oracle", {}), result("adaptive", adaptive, rates)])
@@ -47,7 +45,7 @@ def test_each_missed_target_is_reported():
 def contests_of(rates):
     return report.contests(
         [
-            report.Result("6.12", "mglru", "backup", who, seed, [], 0, {"requests_per_s": r}, {})
+            report.Result("6.12", "mglru", "backup", who, seed, {"requests_per_s": r})
             for who in rates
             for seed, r in enumerate(rates[who])
         ]
@@ -63,6 +61,28 @@ def test_a_gain_is_taken_seed_by_seed_and_shows_the_worst_seed():
     rates = {"stock": [100, 400, 200], "adaptive": [90, 600, 240], "rfc": [100]}
     row = report.rivals(contests_of(rates)).splitlines()[-1]
     assert row == "| 6.12 | mglru | backup | +20% (-10% to +50%) |  | +0% |  |"
+
+
+RUN = report.Result("6.12", "mglru", "backup@100", "stock", 2, GOOD, [90, 110], "012345e67890")
+
+
+@pytest.mark.parametrize("start,newline", [("", "\n"), ("\ufeff", "\r\n")], ids=["lf", "windows"])
+def test_a_run_comes_back_from_its_row_of_csv(tmp_path, start, newline):
+    path = tmp_path / "figures.csv"
+    sheet.write([RUN], path)
+    path.write_text(start + path.read_text(), encoding="utf-8", newline=newline)
+    assert sheet.read(path) == [RUN]
+
+
+@pytest.mark.parametrize(
+    "old,new,cause", [("seed", "sed", "no column 'seed'"), (",80", ",x", "'x'"), (",80", "", "''")]
+)
+def test_a_damaged_row_of_csv_is_refused_with_its_cause(tmp_path, old, new, cause):
+    path = tmp_path / "figures.csv"
+    sheet.write([RUN], path)
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(SetupError, match=f"figures.csv: cannot read run 1: .*{cause}"):
+        sheet.read(path)
 
 
 def test_percentile_and_fairness_index():
