@@ -8,6 +8,7 @@ import pytest
 from ..harness import kernels
 from ..harness.cache import BUILD, PROJECT, host, locked, unpacked
 from ..harness.debian import Debian
+from .scene import configure
 
 KERNEL = "6.12"
 
@@ -53,3 +54,10 @@ def debian(slot, packages, prebuilt, tmp_path_factory):
     yield debian
     debian.cut_power()
     (debian.folder / "disk").unlink()
+
+
+@pytest.fixture
+def loaded(debian):
+    configure(debian, "mode = on")
+    debian.heat("load --rearm")
+    return debian

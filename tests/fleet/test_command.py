@@ -11,13 +11,6 @@ from .conftest import KERNEL
 from .scene import configure
 
 
-@pytest.fixture
-def loaded(debian):
-    configure(debian, "mode = on")
-    debian.heat("load --rearm")
-    return debian
-
-
 def put_helper(debian, name):
     debian.guest.put(f"/tmp/{name}.ko", kernels.helper_module(kernels.get(KERNEL), name))
 

@@ -70,13 +70,6 @@ METRICS = """
     cgroup_refaulted_pages_total{cgroup,node}""".split()
 
 
-@pytest.fixture
-def loaded(debian):
-    configure(debian, "mode = on")
-    debian.heat("load")
-    return debian
-
-
 def keys(value, prefix=""):
     if isinstance(value, list):
         return {key for item in value for key in keys(item, prefix)}
