@@ -41,6 +41,8 @@
 #define PRIOR		(PAGE * FREE_TICKS / 2)
 /* How far back a stream is looked for */
 #define INTAKE_TICKS	4
+/* A batch for each of 32 reclaimers, or two of the largest folios */
+#define MAX_ISOLATED	1024
 /* How far back losses count */
 #define LOST_TICKS	(TURNOVER / 4)
 /* An absent page's weight halves in this time. */
@@ -159,10 +161,17 @@ static void adaptive_back(struct heat_rating *r, const struct heat_params *p, u1
 		rate(r, p);
 }
 
+/* Pages that another reclaimer has isolated are missing from the count, and may reappear. */
+static void take_in(struct heat_rating *r, u64 cache)
+{
+	r->intake += heat_sub(cache, r->cache);
+	r->cache = clamp(r->cache, cache, cache + MAX_ISOLATED);
+}
+
 static void adaptive_measure(struct heat_rating *r, u64 cache)
 {
-	r->intake = r->intake / 4 + heat_sub(cache, r->cache);
-	r->cache = cache;
+	r->intake /= 4;
+	take_in(r, cache);
 }
 
 /* New evidence displaces old. Time alone does not, so a memcg that is spared keeps its value. */
@@ -200,8 +209,7 @@ static void adaptive_tally(struct heat_rating *r, const struct heat_params *p,
 
 	if (peers->ticks)
 		pass_time(r, p, peers->ticks);
-	r->intake += heat_sub(cache, r->cache);
-	r->cache = cache;
+	take_in(r, cache);
 	peers->intake += r->intake;
 	/* What a removed memcg once lost says nothing of what the tree has to give up now. */
 	if (!online)

@@ -14,16 +14,17 @@ DEFAULTS = ("p", 4, 8, 12, 1000, 1)
 FROZEN = ("p", 4, 8, 12, 2**32 - 1, 1)
 RANDOM, SEQUENTIAL = 256, 64
 COMPETITION, PROBE, OWN_LIMIT = range(3)
+HEAT, STREAM = range(2)
 TURNOVER = 256
 # So large a tree that one memcg's losses leave the price at its lowest
 VAST = 2**34
 pytestmark = pytest.mark.xdist_group("policies")
 
 
-def play(policy, events):
+def play(policy, events, column=HEAT):
     text = "".join(" ".join(map(str, event)) + "\n" for event in events)
     output = subprocess.check_output([model.build("driver"), policy], input=text, text=True)
-    return list(map(int, output.split()))
+    return [int(line.split()[column]) for line in output.splitlines()]
 
 
 def visit(now, reclaimed, scanned=None, activations=0, cause=COMPETITION, root=0):
@@ -150,6 +151,13 @@ def test_adaptive_takes_no_price_from_what_a_removed_memcg_lost():
     history = [DEFAULTS, *steady(4, tree_pages=8 * TURNOVER)]
     ends = [survey(0, 0, 0, 8 * TURNOVER, online) for online in (1, 0)]
     assert [play("adaptive", [*history, end])[-1] for end in ends] == [6, 12]
+
+
+@pytest.mark.parametrize("freed", [0, 64], ids=["put_back", "freed"])
+def test_adaptive_does_not_take_pages_that_were_isolated_during_a_survey_for_a_stream(freed):
+    events = [DEFAULTS, *[survey(0, 32)] * 8, survey(0, 1, 20000 - 64), visit(0, freed)]
+    ends = [survey(0, 1, 20000 - freed + grown) for grown in (0, 64)]
+    assert [play("adaptive", [*events, end], STREAM)[-1] for end in ends] == [0, 1]
 
 
 def test_adaptive_keeps_a_memcg_hot_that_is_spared():

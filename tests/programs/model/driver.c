@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Runs a policy on one memcg: driver adaptive|rfc. Each line of input is an event, and is
- * answered by a line with the heat.
+ * answered by a line with the heat, and 1 if the last survey found a stream or else 0.
  *
  *   p WARM HOT MAX INTERVAL STEP                     set the tunables
  *   l NOW                                            look
@@ -17,6 +17,7 @@
 static const struct heat_policy *policy;
 static struct heat_params params;
 static struct heat_rating rating;
+static struct heat_advice advice;
 
 static void survey(u32 ticks, u64 cache, u64 tree_pages, bool online)
 {
@@ -24,7 +25,7 @@ static void survey(u32 ticks, u64 cache, u64 tree_pages, bool online)
 
 	policy->tally(&rating, &params, cache, online, &peers);
 	policy->price(&peers);
-	policy->advise(&rating, &params, &peers);
+	advice = policy->advise(&rating, &params, &peers);
 }
 
 static void apply(char kind, const u64 *n)
@@ -56,7 +57,7 @@ int main(int argc, char **argv)
 			params = (struct heat_params){ n[0], n[1], n[2], n[3], n[4] };
 		else
 			apply(kind, n);
-		printf("%u\n", rating.heat);
+		printf("%u %d\n", rating.heat, advice.stream);
 	}
 	return 0;
 }
