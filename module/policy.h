@@ -29,6 +29,7 @@ struct heat_params {
  * struct heat_rating - one memcg on one node; all zeroes if nothing is known of it
  * @heat: from 0 to max_heat
  * @shift: one in 2^@shift of the pages that it loses is to be watched
+ * @dropped: by how much measuring has lowered @cache since the last visit ended
  * @decayed_ms: when the present interval of decay began
  * @activations: rfc: the kernel's count at the last visit. The rest is adaptive's.
  * @absent: watched pages that have not come back, fading
@@ -49,6 +50,7 @@ struct heat_params {
 struct heat_rating {
 	u32 heat;
 	u8 shift;
+	u16 dropped;
 	u64 decayed_ms;
 	u64 activations;
 	u64 absent;

@@ -41,7 +41,7 @@
 #define PRIOR		(PAGE * FREE_TICKS / 2)
 /* How far back a stream is looked for */
 #define INTAKE_TICKS	4
-/* A batch for each of 32 reclaimers, or two of the largest folios */
+/* A batch for each of 16 or 32 reclaimers, or two of the largest folios */
 #define MAX_ISOLATED	1024
 /* How far back losses count */
 #define LOST_TICKS	(TURNOVER / 4)
@@ -126,7 +126,9 @@ static void thin_out(struct heat_rating *r)
 static void adaptive_visit(struct heat_rating *r, const struct heat_params *p,
 			   const struct heat_visit *visit)
 {
-	r->cache = heat_sub(r->cache, visit->cache);
+	/* A survey during the visit has seen some of its pages go already. */
+	r->cache = heat_sub(r->cache, heat_sub(visit->cache, r->dropped));
+	r->dropped = 0;
 	if (visit->reclaimed)
 		r->own_limit = visit->cause == HEAT_BY_OWN_LIMIT;
 	if (visit->cause == HEAT_BY_PROBE)
@@ -165,6 +167,7 @@ static void adaptive_back(struct heat_rating *r, const struct heat_params *p, u1
 static void take_in(struct heat_rating *r, u64 cache)
 {
 	r->intake += heat_sub(cache, r->cache);
+	r->dropped = min_t(u64, r->dropped + heat_sub(r->cache, cache + MAX_ISOLATED), U16_MAX);
 	r->cache = clamp(r->cache, cache, cache + MAX_ISOLATED);
 }
 

@@ -22,6 +22,8 @@
 #define FULL_SWAPPINESS		60
 /* A reserve, such as a boost of the watermarks, is not worth any page that may be missed. */
 #define RESERVE_STAGES		HEAT_STAGE_UNTESTED
+/* With so many pages in a round, the kernel's look at every memcg adds about 1% to their cost. */
+#define RESERVE_PER_MEMBER	4UL
 
 struct walk {
 	struct heat_tree *tree;
@@ -32,6 +34,8 @@ struct walk {
 	unsigned long freed;
 	unsigned long swapped;
 	unsigned long scanned[HEAT_NR_STAGES];
+	/* The latest victim gave readily, and has more than it is about to use. */
+	bool plenty;
 	/* The roster has proved out of date. */
 	bool stale;
 	/* This is not the first roster. */
@@ -144,6 +148,7 @@ static bool visit(struct walk *walk, struct mem_cgroup *memcg, enum heat_stage s
 	worthwhile = freed >= scan.wanted || freed >= scan.scanned / 4;
 
 	walk->freed += freed;
+	walk->plenty = worthwhile && scan.size > freed + 2 * walk->batch;
 	walk->scanned[stage] += scan.scanned;
 	walk->swapped += scan.swap ? freed : 0;
 	atomic_long_add(freed, &walk->tree->slab_debt);
@@ -195,6 +200,7 @@ static bool stage_step(struct walk *walk, enum heat_stage stage, unsigned long *
 	if (i < 0)
 		return false;
 
+	walk->plenty = false;
 	memcg = heat_memcg_get_below(walk->request->root, READ_ONCE(list[i].id));
 	if (!memcg || !visit(walk, memcg, stage, &list[i]))
 		*done |= BIT(i);
@@ -205,6 +211,14 @@ static bool stage_step(struct walk *walk, enum heat_stage stage, unsigned long *
 static bool must_stop(void)
 {
 	return heat_mode() != HEAT_MODE_ON || reclaim_is_dying();
+}
+
+/* Whether to go on past the goal, so that the kernel's next round comes later */
+static bool adds_reserve(const struct walk *walk, enum heat_stage stage)
+{
+	return walk->plenty && takes_only_cache(stage) && stage < RESERVE_STAGES &&
+	       walk->freed < RESERVE_PER_MEMBER * READ_ONCE(walk->tree->members) &&
+	       reclaim_wants_reserve(walk->request);
 }
 
 /* Returns whether the goal is met. Ends early if there is a new roster. */
@@ -222,13 +236,12 @@ static bool walk_roster(struct walk *walk, unsigned int surveys)
 		bool met = false;
 
 		while (stage_step(walk, stage, &done)) {
-			met = reclaim_goal_met(request);
-			if (met && (stage >= RESERVE_STAGES || !reclaim_wants_reserve(request)))
+			met = met || reclaim_goal_met(request);
+			if (met && !adds_reserve(walk, stage))
 				return true;
 			if (must_stop())
 				return met;
-			if (!met)
-				heat_survey_if_due(tree, request, false);
+			heat_survey_if_due(tree, request, false);
 			if (surveys != READ_ONCE(tree->surveys))
 				return met;
 		}

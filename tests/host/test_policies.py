@@ -153,9 +153,9 @@ def test_adaptive_takes_no_price_from_what_a_removed_memcg_lost():
     assert [play("adaptive", [*history, end])[-1] for end in ends] == [6, 12]
 
 
-@pytest.mark.parametrize("freed", [0, 64], ids=["put_back", "freed"])
-def test_adaptive_does_not_take_pages_that_were_isolated_during_a_survey_for_a_stream(freed):
-    events = [DEFAULTS, *[survey(0, 32)] * 8, survey(0, 1, 20000 - 64), visit(0, freed)]
+@pytest.mark.parametrize("taken,freed", [(64, 0), (64, 64), (4096, 4096)])
+def test_adaptive_sees_no_stream_in_a_visit_that_was_under_way_during_a_survey(taken, freed):
+    events = [DEFAULTS, *[survey(0, 32)] * 8, survey(0, 1, 20000 - taken), visit(0, freed)]
     ends = [survey(0, 1, 20000 - freed + grown) for grown in (0, 64)]
     assert [play("adaptive", [*events, end], STREAM)[-1] for end in ends] == [0, 1]
 
