@@ -47,6 +47,8 @@
 #define LOST_TICKS	(TURNOVER / 4)
 /* An absent page's weight halves in this time. */
 #define HALF_LIFE	177
+/* It falls by 1/e so many times while a memcg loses as much as it could gain. */
+#define FADES_IN_GAIN	3
 #define MAX_SHARE	1024
 #define MAX_SHIFT	24
 /* Between probes at the lowest price, where they can save nothing, and at the highest */
@@ -189,12 +191,28 @@ static void keep_window(struct heat_rating *r)
 	}
 }
 
-static void pass_time(struct heat_rating *r, const struct heat_params *p, u32 ticks)
+/*
+ * A page that is back only after its memcg has lost more than it could gain would have been
+ * lost at any size. So weights fade faster with such losses, and a loop that cannot fit scores
+ * next to nothing. A random reader's score does not depend on how fast they fade.
+ */
+static u32 fading_speed(const struct heat_rating *r, u64 tree_pages)
 {
-	r->tick += ticks;
+	u64 gain = max(heat_sub(tree_pages, r->cache), tree_pages / 4 + 1);
+	u64 lost = min(r->lost * (TURNOVER / LOST_TICKS), tree_pages);
+
+	return FADES_IN_GAIN * lost / gain ?: 1;
+}
+
+static void pass_time(struct heat_rating *r, const struct heat_params *p,
+		      const struct heat_peers *peers)
+{
+	u32 ticks = peers->ticks, fading = ticks * fading_speed(r, peers->tree_pages);
+
+	r->tick += fading;
 	r->tested = r->tested ? min_t(u32, r->tested + ticks, U16_MAX) : 0;
 	r->exposure += r->absent * ticks;
-	r->absent = fade(r->absent, ticks, TURNOVER);
+	r->absent = fade(r->absent, fading, TURNOVER);
 	keep_window(r);
 	rate(r, p);
 
@@ -211,7 +229,7 @@ static void adaptive_tally(struct heat_rating *r, const struct heat_params *p,
 	int value;
 
 	if (peers->ticks)
-		pass_time(r, p, peers->ticks);
+		pass_time(r, p, peers);
 	take_in(r, cache);
 	peers->intake += r->intake;
 	/* What a removed memcg once lost says nothing of what the tree has to give up now. */

@@ -65,6 +65,18 @@ def test_the_slowest_of_three_classes_pays():
     assert min(fast.mb, middle.mb) > 148 and slow.mb < 135
 
 
+@pytest.mark.parametrize("loop_mb", [220, 240, 400])
+def test_a_loop_that_cannot_fit_earns_nothing_by_growing(loop_mb):
+    reader, _ = Host([service(100, 10), stream(50, loop_mb)], 200, settle_s=60).run("heat")
+    assert reader.mb > 98
+
+
+@pytest.mark.parametrize("loop_mb", [80, 120])
+def test_a_quick_loop_that_fits_stays_in_memory(loop_mb):
+    _, loop = Host([service(200, 8), stream(loop_mb, loop_mb)], 200, settle_s=30).run("heat")
+    assert loop.mb > loop_mb - 2
+
+
 def test_a_cgroup_that_has_gone_idle_is_found_by_a_probe():
     gone = replace(service(150, 1), stop_s=20)
     idle, _ = Host([gone, service(400, 16)], settle_s=200).run("heat")
