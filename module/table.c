@@ -134,6 +134,7 @@ void heat_table_add(struct mem_cgroup *memcg)
 		raw_spin_lock_init(&entry->nodes[nid].lock);
 		entry->nodes[nid].id = entry->id;
 		entry->nodes[nid].nid = nid;
+		entry->nodes[nid].generation = hash_64(entry->serial_nr, 8);
 	}
 
 	mutex_lock(&entries_mutex);

@@ -15,6 +15,7 @@ enum heat_override { HEAT_OVERRIDE_NONE, HEAT_OVERRIDE_FIRST, HEAT_OVERRIDE_LAST
  * struct heat_lruvec - what the module keeps for one memcg on one node
  * @id: the memcg's css.id
  * @nid: the node
+ * @generation: tells it from nearly all earlier owners of @id
  * @override: an enum heat_override; the same on each node, and override.c guards it
  * @tree: set once, by the first reclaim from the tree below this memcg
  * @lock: guards @rating, and writes to @heat and @watch_shift. It nests in the page cache's.
@@ -29,6 +30,7 @@ enum heat_override { HEAT_OVERRIDE_NONE, HEAT_OVERRIDE_FIRST, HEAT_OVERRIDE_LAST
 struct heat_lruvec {
 	int id;
 	u16 nid;
+	u8 generation;
 	u8 override;
 	struct heat_tree *tree;
 

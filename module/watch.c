@@ -20,7 +20,8 @@
 
 union loss {
 	struct {
-		int id;
+		u32 id:24;
+		u32 generation:8;
 		u16 nid;
 		u16 tick;
 	};
@@ -56,14 +57,14 @@ static void slot_close(struct slot *slot, u64 position, u32 cost)
 
 	rcu_read_lock();
 	vec = heat_table_find_id(loss.id, loss.nid);
-	if (vec)
+	if (vec && vec->generation == loss.generation)
 		heat_back(vec, loss.tick, cost);
 	rcu_read_unlock();
 }
 
 void heat_watch_evicted(struct heat_lruvec *vec, u64 position)
 {
-	union loss loss = { .id = vec->id, .nid = vec->nid };
+	union loss loss = { .id = vec->id, .generation = vec->generation, .nid = vec->nid };
 	struct slot *slot = slot_of(position);
 	u64 other = READ_ONCE(slot->position);
 

@@ -3,7 +3,7 @@
 
 import pytest
 
-from ..harness.system import CGROUPS, EVENTS, PAGES_PER_MB, SYSFS, TRACING
+from ..harness.system import CGROUPS, EVENTS, PAGES_PER_MB, SYSFS, TABLE, TRACING
 from .scene import Squeeze, fill, give_a_reason, heat_up, oom_kills, probe, tenant
 
 MB = 36
@@ -94,6 +94,27 @@ def test_pages_that_are_lost_in_order_do_not_push_each_other_out_of_the_watch(sy
     system.run(f"echo 15M >{CGROUPS}/reader/memory.reclaim")
     fill(system, "reader", 2)
     assert system.row("reader").heat >= 11
+
+
+@pytest.mark.one_lru
+def test_a_cgroup_earns_nothing_from_pages_that_the_last_owner_of_its_id_lost(system):
+    def lose(name, offset):
+        system.cgroup(name)
+        fill(system, name, 2, f"-f /dev/nullb0 -o {offset}")
+        system.run(f"echo 1M >{CGROUPS}/{name}/memory.reclaim")
+
+    # Or closing the disk would drop its cache.
+    system.cgroup("holder")
+    system.run(f"tenant hold -g {CGROUPS}/holder -f /dev/nullb0 -o 900 -s 1")
+    lose("gone", 0)
+    system.run(f"echo 3 >/proc/sys/vm/drop_caches; rmdir {CGROUPS}/gone")
+    system.guest.wait_until(f"! grep -q /gone$ {TABLE}")
+    # The kernel hands out the lowest free ID.
+    heirs = [f"heir{i}" for i in range(6)]
+    for i, name in enumerate(heirs, 1):
+        lose(name, 10 * i)
+    fill(system, "holder", 2, "-f /dev/nullb0")
+    assert [system.row(name).heat for name in heirs] == [0] * 6
 
 
 def test_idle_anonymous_memory_is_swapped_before_hot_cache_goes(system):
