@@ -46,6 +46,7 @@ struct heat_params {
  * @share: about how many of its pages may be watched in a turnover
  * @own_limit: its own limit caused its latest loss
  * @outranked: its tree has hot memory
+ * @returning: a watched page has come back since time last passed
  */
 struct heat_rating {
 	u32 heat;
@@ -67,6 +68,7 @@ struct heat_rating {
 	u16 share;
 	bool own_limit;
 	bool outranked;
+	bool returning;
 };
 
 /**

@@ -161,6 +161,7 @@ static void adaptive_back(struct heat_rating *r, const struct heat_params *p, u1
 
 	r->absent -= weight;
 	r->cost += cost * weight / PAGE;
+	r->returning |= cost > 0;
 	if (cost)
 		rate(r, p);
 }
@@ -201,7 +202,8 @@ static u32 fading_speed(const struct heat_rating *r, u64 tree_pages)
 	u64 gain = max(heat_sub(tree_pages, r->cache), tree_pages / 4 + 1);
 	u64 lost = min(r->lost * (TURNOVER / LOST_TICKS), tree_pages);
 
-	return FADES_IN_GAIN * lost / gain ?: 1;
+	/* While none comes back, fading would only hold up the evidence of that. */
+	return r->returning ? FADES_IN_GAIN * lost / gain ?: 1 : 1;
 }
 
 static void pass_time(struct heat_rating *r, const struct heat_params *p,
@@ -209,6 +211,7 @@ static void pass_time(struct heat_rating *r, const struct heat_params *p,
 {
 	u32 ticks = peers->ticks, fading = ticks * fading_speed(r, peers->tree_pages);
 
+	r->returning = false;
 	r->tick += fading;
 	r->tested = r->tested ? min_t(u32, r->tested + ticks, U16_MAX) : 0;
 	r->exposure += r->absent * ticks;

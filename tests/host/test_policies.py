@@ -175,6 +175,15 @@ def test_adaptive_decay_depends_on_time_and_not_on_looks():
         assert play("adaptive", [*events, *(("l", t) for t in looks)])[len(events) :] == expected
 
 
+def test_adaptive_cools_a_memcg_that_turns_stream_as_soon_if_it_fills_the_tree():
+    def ticks_until_cold(tree_pages):
+        tick = [visit(0, 80), ("w", 0, 4), survey(0, 1, 20000, tree_pages)]
+        heats = play("adaptive", [FROZEN, *hot_at_once(), *tick * 40 * TURNOVER])[3:]
+        return sum(heat >= 4 for heat in heats) / len(tick)
+
+    assert ticks_until_cold(80 * TURNOVER) < 1.2 * ticks_until_cold(VAST)
+
+
 def test_adaptive_needs_no_decay_to_cool_a_memcg_whose_real_losses_go_unmissed():
     events = [FROZEN, *hot_at_once(), *steady(10**6)]
     assert play("adaptive", events)[-1] < 4
