@@ -117,7 +117,9 @@ void heat_steer(struct heat_context *context)
 	request->reclaimed_before = sc->nr_reclaimed;
 
 	context->steering = true;
-	heat_slab_catch_up(context->tree, request);
+	/* For a boost the tree counts without its anonymous pages, which would inflate the debt. */
+	if (!request->kswapd || sc->may_swap)
+		heat_slab_catch_up(context->tree, request);
 	context->done = heat_walk(context->tree, request) || heat_inject_skip(sc->priority);
 	context->steering = false;
 	if (!context->done)

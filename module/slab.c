@@ -7,6 +7,7 @@
  * hot, and refaults say nothing about slab anyway. So those visits only run up a debt, and
  * one pass over the whole tree, root included, pays it off.
  */
+#include <linux/jiffies.h>
 #include <linux/log2.h>
 #include <linux/math.h>
 #include <linux/minmax.h>
@@ -20,8 +21,21 @@
 #define DUE_PRIORITY		9
 #define DIRECT_PRIORITY		6
 #define KSWAPD_PRIORITY		2
-/* Nor is it due before so many pages for each memcg, which bounds the pass's cost for a page. */
+/* To spread the pass's cost, it waits for so many pages for each memcg, or else for so long. */
 #define PAGES_PER_MEMBER	256
+#define MS_PER_MEMBER		1
+
+static bool debt_is_due(struct heat_tree *tree, long debt, long total, int deepest)
+{
+	long members = READ_ONCE(tree->members);
+
+	if (debt > PAGES_PER_MEMBER * members)
+		return debt > total >> DUE_PRIORITY;
+
+	/* Among many small memcgs, more waiting would only add to what is forgiven. */
+	return debt > total >> deepest &&
+	       jiffies - READ_ONCE(tree->slab_paid_at) > msecs_to_jiffies(MS_PER_MEMBER * members);
+}
 
 void heat_slab_catch_up(struct heat_tree *tree, const struct reclaim_request *request)
 {
@@ -29,8 +43,8 @@ void heat_slab_catch_up(struct heat_tree *tree, const struct reclaim_request *re
 	long debt = atomic_long_read(&tree->slab_debt), total = request->tree_pages;
 	struct mem_cgroup *memcg = NULL;
 
-	if (!request->may_shrink || !request->background || debt <= total >> DUE_PRIORITY ||
-	    debt < PAGES_PER_MEMBER * (long)READ_ONCE(tree->members))
+	if (!request->may_shrink || !request->background ||
+	    !debt_is_due(tree, debt, total, deepest))
 		return;
 
 	/* Of the tasks that find it due, one pays. What it cannot pay at once is forgiven. */
@@ -39,6 +53,7 @@ void heat_slab_catch_up(struct heat_tree *tree, const struct reclaim_request *re
 				     priority > deepest ? debt - (total >> priority) : 0))
 		return;
 
+	WRITE_ONCE(tree->slab_paid_at, jiffies);
 	while ((memcg = heat_memcg_next(request->root, memcg))) {
 		reclaim_protect(request->root, memcg);
 		reclaim_shrink_slab(request, memcg, priority);

@@ -67,6 +67,7 @@ static inline void heat_victim_set(struct heat_victim *victim, unsigned long pag
  * @members: how many memcgs it met
  * @evicted: pages lost since then
  * @slab_debt: pages that walks have taken, for which no slab has been shrunk yet
+ * @slab_paid_at: when slab last was
  * @surveying: held by the one task that may use the members below
  * @untimed: pages lost that have yet to make a tick
  * @peers: the policy's account of the survey under way
@@ -81,6 +82,7 @@ struct heat_tree {
 
 	atomic_long_t evicted ____cacheline_aligned_in_smp;
 	atomic_long_t slab_debt;
+	unsigned long slab_paid_at;
 
 	unsigned long surveying;
 	unsigned long untimed;

@@ -3,36 +3,45 @@
 
 import re
 
-from ..harness.system import PAGES_PER_MB, TRACING
-from .scene import Squeeze, fill, tenant, update_statistics
+import pytest
+
+from ..harness.system import CGROUPS, PAGES_PER_MB, TRACING
+from .scene import Squeeze, fill, filling, tenant, update_statistics
 
 EVENT = f"{TRACING}/events/vmscan/mm_shrink_slab_start"
 # The walk skips the one and visits the other again and again. Size tells them apart in a trace.
-DENTRIES = {"hot": 12000, "cold": 4000}
+DENTRIES = {"hot": 48000, "cold": 4000}
 # The share that matches the stream's turnover of the cache. Stock 7.x goes far beyond it, by a
 # factor that differs from run to run.
 PROPORTIONAL = 2.5
 
 
-def pressure_beside_a_stream(system):
+def pressure_beside_a_stream(system, bystanders):
     """For each cgroup, the share of its dentries that the kernel set out to scan."""
+    system.run(f"cd {CGROUPS}; seq {bystanders} | xargs -r mkdir")
     for name, count in DENTRIES.items():
         tenant(system, name, name, 4)
         fill(system, name, count // PAGES_PER_MB, f"-a lookup -o {count}")
     update_statistics(system)
     system.cgroup("stream")
-    system.run(f"echo 'cache_items > 2000' >{EVENT}/filter; echo 1 >{EVENT}/enable")
-    fill(system, "stream", 330)
+    system.run(f"echo 'cache_items > 1000' >{EVENT}/filter; echo 1 >{EVENT}/enable")
+    # However fast the guest, each pass over the bystanders has its millisecond for each.
+    parts = (filling("stream", 30, f"-f /mnt/stream{i}") for i in range(11))
+    system.run(f"; sleep {bystanders / 800}; ".join(parts))
     trace = system.run(f"echo 0 >{EVENT}/enable; cd {EVENT}/../../..; cat trace; echo >trace")
     system.clean_up()
 
     shares = dict.fromkeys(DENTRIES, 0.0)
+    cold_items = 5000
     for items, delta in re.findall(r"super_cache_scan.* cache items (\d+) delta (\d+)", trace):
-        shares["hot" if int(items) > 5000 else "cold"] += int(delta) / int(items)
+        # Deep scans shrink both, so the hot may fall below the size that the cold began with.
+        shares["hot" if int(items) > cold_items else "cold"] += int(delta) / int(items)
+        cold_items = min(cold_items, int(items))
     return shares
 
 
-def test_slab_pressure_is_neither_multiplied_nor_starved(system, lru):
+@pytest.mark.parametrize("bystanders", [0, 200], ids=["few_cgroups", "many_cgroups"])
+def test_slab_pressure_is_neither_multiplied_nor_starved(system, lru, bystanders):
     # Earlier tests may have left a debt.
     system.unload()
     system.load()
@@ -40,11 +49,11 @@ def test_slab_pressure_is_neither_multiplied_nor_starved(system, lru):
     # The classic LRU is the measure, since stock MGLRU visits cgroups by chance.
     system.use_lru("classic")
     system.set(mode="observe")
-    stock = pressure_beside_a_stream(system)
+    stock = pressure_beside_a_stream(system, 0)
     system.use_lru(lru)
     system.set(mode="on")
     assert min(stock.values()) > 1
-    for name, share in pressure_beside_a_stream(system).items():
+    for name, share in pressure_beside_a_stream(system, bystanders).items():
         assert min(stock[name], PROPORTIONAL) / 2 < share < stock[name] * 2
 
 
