@@ -56,11 +56,11 @@ void heat_visit(struct heat_lruvec *vec, const struct heat_visit *visit)
 }
 
 /* Returns the tick to pass to heat_back(). */
-u16 heat_watch(struct heat_lruvec *vec)
+u32 heat_watch(struct heat_lruvec *vec)
 {
 	const struct heat_policy *policy = heat_policy();
 	unsigned long flags;
-	u16 tick;
+	u32 tick;
 
 	raw_spin_lock_irqsave(&vec->lock, flags);
 	if (policy->watch)
@@ -71,7 +71,7 @@ u16 heat_watch(struct heat_lruvec *vec)
 	return tick;
 }
 
-void heat_back(struct heat_lruvec *vec, u16 tick, u32 cost)
+void heat_back(struct heat_lruvec *vec, u32 tick, u32 cost)
 {
 	struct section s;
 

@@ -15,8 +15,8 @@ static inline enum heat_level heat_level(const struct heat_lruvec *vec)
 
 /* These call the policy's functions of the same names. */
 void heat_visit(struct heat_lruvec *vec, const struct heat_visit *visit);
-u16 heat_watch(struct heat_lruvec *vec);
-void heat_back(struct heat_lruvec *vec, u16 tick, u32 cost);
+u32 heat_watch(struct heat_lruvec *vec);
+void heat_back(struct heat_lruvec *vec, u32 tick, u32 cost);
 void heat_measure(struct heat_lruvec *vec, unsigned long cache);
 void heat_tally(struct heat_lruvec *vec, unsigned long cache, bool online,
 		struct heat_peers *peers);

@@ -10,6 +10,8 @@
 
 /* A tree has turned over when it has lost as many pages as it holds. */
 #define HEAT_TURNOVER_TICKS	256
+/* Of a memcg's clock, so many bits are kept with each watched page. */
+#define HEAT_TICK_BITS		22
 /* What a page costs to read back: by itself, and along with the one before it */
 #define HEAT_COST_RANDOM	256
 #define HEAT_COST_SEQUENTIAL	64
@@ -29,6 +31,7 @@ struct heat_params {
  * struct heat_rating - one memcg on one node; all zeroes if nothing is known of it
  * @heat: from 0 to max_heat
  * @shift: one in 2^@shift of the pages that it loses is to be watched
+ * @returning: a watched page has come back since time last passed
  * @dropped: by how much measuring has lowered @cache since the last visit ended
  * @decayed_ms: when the present interval of decay began
  * @activations: rfc: the kernel's count at the last visit. The rest is adaptive's.
@@ -40,17 +43,17 @@ struct heat_params {
  * @peak: the most cache that it has lately had
  * @intake: pages that its cache has lately taken in
  * @earned: the heat that the evidence gives, and towards which @heat decays
- * @price: its tree's, at the last survey
  * @tick: its clock, which wraps
+ * @price: its tree's, at the last survey
  * @tested: ticks since a page was last watched or a probe tried, plus 1; 0 for never
  * @share: about how many of its pages may be watched in a turnover
  * @own_limit: its own limit caused its latest loss
  * @outranked: its tree has hot memory
- * @returning: a watched page has come back since time last passed
  */
 struct heat_rating {
 	u32 heat;
 	u8 shift;
+	bool returning;
 	u16 dropped;
 	u64 decayed_ms;
 	u64 activations;
@@ -62,13 +65,12 @@ struct heat_rating {
 	u64 peak;
 	u64 intake;
 	u32 earned;
+	u32 tick;
 	u16 price;
-	u16 tick;
 	u16 tested;
 	u16 share;
 	bool own_limit;
 	bool outranked;
-	bool returning;
 };
 
 /**
@@ -142,7 +144,7 @@ struct heat_visit {
  * @explain: the reason for a rating, in one word
  * @watch: a page that the memcg has lost will be looked out for
  * @back: that page is back at @cost, or is no longer looked out for, at a @cost of 0.
- *	@tick is the rating's from when it left.
+ *	@tick has the low HEAT_TICK_BITS of the rating's from when it left.
  * @measure: tells the size of its page cache, between surveys
  * @tally: the first pass of a survey over the tree's memcgs, which tells that too
  * @price: comes between the two passes
@@ -155,7 +157,7 @@ struct heat_policy {
 		      const struct heat_visit *visit);
 	const char *(*explain)(const struct heat_rating *r, const struct heat_params *p);
 	void (*watch)(struct heat_rating *r);
-	void (*back)(struct heat_rating *r, const struct heat_params *p, u16 tick, u32 cost);
+	void (*back)(struct heat_rating *r, const struct heat_params *p, u32 tick, u32 cost);
 	void (*measure)(struct heat_rating *r, u64 cache);
 	void (*tally)(struct heat_rating *r, const struct heat_params *p, u64 cache, bool online,
 		      struct heat_peers *peers);

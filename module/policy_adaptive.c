@@ -155,9 +155,10 @@ static void adaptive_watch(struct heat_rating *r)
 }
 
 /* A page's weight fades while it is away, or a stream's old pages would outweigh all news. */
-static void adaptive_back(struct heat_rating *r, const struct heat_params *p, u16 tick, u32 cost)
+static void adaptive_back(struct heat_rating *r, const struct heat_params *p, u32 tick, u32 cost)
 {
-	u64 weight = min(fade(PAGE, (u16)(r->tick - tick), TURNOVER), r->absent);
+	u32 away = (r->tick - tick) % (1 << HEAT_TICK_BITS);
+	u64 weight = min(fade(PAGE, away, TURNOVER), r->absent);
 
 	r->absent -= weight;
 	r->cost += cost * weight / PAGE;

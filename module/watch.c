@@ -6,7 +6,9 @@
  *
  * This is statistics. A race for a slot costs one sample.
  */
+#include <linux/build_bug.h>
 #include <linux/log2.h>
+#include <linux/numa.h>
 #include <linux/vmalloc.h>
 
 #include "heat.h"
@@ -17,16 +19,19 @@
 #define NEIGHBOURS	32
 #define MIN_SLOTS	BIT(15)
 #define MAX_SLOTS	BIT(20)
+#define NID_BITS	(32 - HEAT_TICK_BITS)
 
 union loss {
 	struct {
 		u32 id:24;
 		u32 generation:8;
-		u16 nid;
-		u16 tick;
+		u32 nid:NID_BITS;
+		u32 tick:HEAT_TICK_BITS;
 	};
 	u64 word;
 };
+
+static_assert(NODES_SHIFT <= NID_BITS);
 
 /* A position of 0 marks a free slot. */
 static struct slot {

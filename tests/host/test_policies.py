@@ -188,3 +188,12 @@ def test_adaptive_needs_no_decay_to_cool_a_memcg_whose_real_losses_go_unmissed()
     events = [FROZEN, *hot_at_once(), *steady(10**6)]
     assert play("adaptive", events)[-1] < 4
     assert play("adaptive", [FROZEN, *hot_at_once(), *unmissed_probe()])[-1] == 12
+
+
+@pytest.mark.parametrize("turnovers", [256, 1024])
+def test_a_page_that_was_away_for_ages_does_not_pass_for_a_recent_one(turnovers):
+    def heat(away):
+        return play("adaptive", [DEFAULTS, ("w", 0, 64), ("b", 0, 64, RANDOM, away)])[-1]
+
+    assert heat(1) == 12
+    assert heat(turnovers * TURNOVER + 1) == 0

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What module/ needs of the kernel's headers, for one thread in user space. */
+#include <assert.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -19,6 +20,7 @@ typedef int raw_spinlock_t;
 
 #define U16_MAX		UINT16_MAX
 #define NSEC_PER_SEC	1000000000UL
+#define NODES_SHIFT	0
 #define BIT(n)		(1UL << (n))
 
 #define __read_mostly
