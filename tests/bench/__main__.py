@@ -105,17 +105,13 @@ def result(case: Case, run: Recording) -> report.Result:
 
 def measure(wanted: argparse.Namespace) -> list[report.Result]:
     """A run in the cache comes before one that is known, as it has its series too."""
-    known = {
-        (r.kernel, r.lru, r.scenario, r.contender, r.seed, r.key): r
-        for path in wanted.known
-        for r in sheet.read(path)
-    }
+    rows = (row for path in wanted.known for row in sheet.read(path))
+    known = {batch.file_of(*r.place, r.contender, r.seed, r.key): r for r in rows}
     cases, results = plan(wanted), {}
-    for c in (case for case in cases if known and not batch.result_file(case).exists()):
-        if found := known.get(
-            (c.kernel, c.lru, c.scenario.name, c.contender, c.seed, batch.key(c))
-        ):
-            results[str(c)] = found
+    for case in cases if known else []:
+        file = batch.result_file(case)
+        if file in known and not file.exists():
+            results[str(case)] = known[file]
 
     rest = [case for case in cases if str(case) not in results]
     for case, run in batch.run_all(rest, only_kept=wanted.report, jobs=wanted.jobs):

@@ -24,8 +24,12 @@ def key(case: Case) -> str:
     return digest(facts, sources)
 
 
+def file_of(kernel: str, lru: str, scenario: str, contender: str, seed: int, key: str) -> Path:
+    return RESULTS / f"{kernel}-{lru}-{scenario}-{contender}-seed-{seed}-{key}.txt"
+
+
 def result_file(case: Case) -> Path:
-    return RESULTS / f"{str(case).replace(' ', '-')}-{key(case)}.txt"
+    return file_of(case.kernel, case.lru, case.scenario.name, case.contender, case.seed, key(case))
 
 
 def _run_and_keep(case: Case, file: Path, on_progress: Callable[[float], None]) -> None:

@@ -42,6 +42,10 @@ class Result:
     hot_tenants: list[str] = field(default_factory=list)
     warm_up_s: int = 0
 
+    @property
+    def place(self) -> tuple[str, str, str]:
+        return self.kernel, self.lru, self.scenario
+
 
 class Contest:
     """All runs of one scenario, on one kernel and LRU."""
@@ -129,10 +133,16 @@ class Contest:
 
 
 def contests(results: list[Result]) -> list[Contest]:
+    """Seeds differ in load, so where adaptive has run, only the seeds that it has run count."""
+    seeds: dict[tuple[str, str, str], set[int]] = {}
+    for result in (result for result in results if result.contender == "adaptive"):
+        seeds.setdefault(result.place, set()).add(result.seed)
+
     found: dict[tuple[str, str, str], Contest] = {}
     for result in results:
-        key = (result.kernel, result.lru, result.scenario)
-        found.setdefault(key, Contest(*key)).runs.setdefault(result.contender, []).append(result)
+        if result.seed in seeds.get(result.place, {result.seed}):
+            contest = found.setdefault(result.place, Contest(*result.place))
+            contest.runs.setdefault(result.contender, []).append(result)
     return list(found.values())
 
 

@@ -57,6 +57,11 @@ def test_the_gap_does_not_mix_seeds():
     assert contests_of(rates)[0].gap_closed() == 0.5
 
 
+def test_a_partial_benchmark_compares_only_the_seeds_that_adaptive_has_run():
+    (contest,) = contests_of({"stock": [100, 300, 500], "adaptive": [110]})
+    assert contest.median("stock") == 100
+
+
 def test_a_gain_is_taken_seed_by_seed_and_shows_the_worst_seed():
     rates = {"stock": [100, 400, 200], "adaptive": [90, 600, 240], "rfc": [100]}
     row = report.rivals(contests_of(rates)).splitlines()[-1]
