@@ -105,9 +105,11 @@ def probe(system, parent=None, after_set_up=lambda: None):
     """Whether the cold gave nearly all that pressure took from a crowd."""
     names = crowd(system, parent)
     after_set_up()
-    share = hot_share(Squeeze(system, names, parent).until(42))
+    squeeze = Squeeze(system, names, parent)
+    lost = squeeze.until(42)
+    share = hot_share(lost)
+    assert not 0.05 <= share <= 0.1, f"neither ordered nor unordered: {lost} of {squeeze.start}"
     system.clean_up()
-    assert not 0.05 <= share <= 0.1, "neither ordered nor unordered"
     return share < 0.05
 
 

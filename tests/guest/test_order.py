@@ -14,6 +14,16 @@ def become_idle(system):
     system.run(f"for _ in $(seq 8); do echo on >{SYSFS}/mode; sleep 0.1; done")
 
 
+def losses_of_equals(system, names):
+    """One may turn idle a survey before the others, and among many cgroups surveys are rare."""
+    become_idle(system)
+    squeeze = Squeeze(system, names)
+    for _ in squeeze.steps(24):
+        # A write to the mode makes one due.
+        system.set(mode="on")
+    return squeeze.until(60)
+
+
 @pytest.mark.parametrize("parent", [None, "pods"], ids=["global", "parent"])
 def test_cold_is_reclaimed_before_warm_and_warm_before_hot_without_an_oom_kill(system, parent):
     prefix = f"{parent}/" if parent else ""
@@ -62,8 +72,7 @@ def test_equally_cold_cgroups_lose_alike_even_behind_a_dead_one(system):
     names = [f"cold{i}" for i in range(4)]
     for name in names:
         tenant(system, name, "cold", 30)
-    become_idle(system)
-    lost = Squeeze(system, names).until(60)
+    lost = losses_of_equals(system, names)
     assert min(lost.values()) > 0.65 * max(lost.values())
 
 
@@ -76,8 +85,7 @@ def test_large_folios_do_not_make_a_cgroup_lose_more_than_its_equal(system):
     system.run(f"echo {usual_kb} >{readahead}")
     tenant(system, "large", "cold", 60)
     give_a_reason(system)
-    become_idle(system)
-    lost = Squeeze(system, ["small", "large"]).until(60)
+    lost = losses_of_equals(system, ["small", "large"])
     assert min(lost.values()) > 0.65 * max(lost.values()), lost
 
 
