@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Cgroups with a known amount of cache and heat, and pressure that grows step by step."""
 
-from ..harness.system import CGROUPS
+from ..harness.system import CGROUPS, SYSFS
 
 # Random refaults that earn each level, in a cgroup that reclaim has not yet visited
 REFAULTS = {"cold": 0, "warm": 1, "hot": 64}
@@ -108,7 +108,10 @@ def probe(system, parent=None, after_set_up=lambda: None):
     squeeze = Squeeze(system, names, parent)
     lost = squeeze.until(42)
     share = hot_share(lost)
-    assert not 0.05 <= share <= 0.1, f"neither ordered nor unordered: {lost} of {squeeze.start}"
+    assert not 0.05 <= share <= 0.1, (
+        f"neither ordered nor unordered: {lost} of {squeeze.start}\n"
+        + system.guest.attempt(f"grep . {SYSFS}/stats/*")[1]
+    )
     system.clean_up()
     return share < 0.05
 
