@@ -17,7 +17,7 @@ PYTHON	?= /usr/bin/python3
 .DELETE_ON_ERROR:
 .PHONY: all module host-tools clean help deps test test-all test-debug demo bench shell lint \
 	stress cycles oom selftests scale overhead fuzz FORCE install uninstall deb prebuilt journey \
-	test-tracers model
+	test-tracers model hunt
 
 all: module ## Build memcg_heat.ko for the running kernel, or for KDIR=<headers> KIMAGE=<vmlinuz>
 	cp $(OUT)/ready/memcg_heat.ko memcg_heat.ko
@@ -93,6 +93,10 @@ demo: deps ## Show stock reclaim beside memcg_heat in a guest
 bench: ## Measure stock, an oracle and memcg_heat; resumes, and ARGS=--help shows how to narrow it
 	@tests/install-deps python3-matplotlib
 	@$(PYTHON) -m tests.bench $(ARGS)
+
+hunt: ## Look for a host on which memcg_heat is worse than stock; resumes, and takes ARGS=--help
+	@tests/install-deps python3-matplotlib
+	@$(PYTHON) -m tests.hunt $(ARGS)
 
 model: ## Run the policy and the walk on modelled hosts, in seconds
 	@$(PYTHON) -m tests.bench.model

@@ -17,7 +17,7 @@ RESULTS = CACHE / "results"
 def key(case: Case) -> str:
     """Of all that the result depends on, so baselines outlive changes to the module."""
     patterns = ["module/*", "livepatch/*.[ch]"] if case.contender in runner.POLICIES else []
-    patterns += ["tests/programs/psi-loop.c"] if case.contender == "psi-loop" else []
+    patterns += [f"tests/programs/{program}.c" for program in case.programs]
     sources = (source for pattern in patterns for source in sorted(PROJECT.glob(pattern)))
     facts = [stage.name(case.kernel, case.scenario), runner.script(case)]
     facts += [kernels.RELEASED] if case.contender == "released" else []
@@ -33,6 +33,7 @@ def result_file(case: Case) -> Path:
 
 
 def _run_and_keep(case: Case, file: Path, on_progress: Callable[[float], None]) -> None:
+    RESULTS.mkdir(parents=True, exist_ok=True)
     draft = file.with_suffix(".part")
     try:
         draft.write_text(runner.run(case, on_progress))
@@ -42,10 +43,16 @@ def _run_and_keep(case: Case, file: Path, on_progress: Callable[[float], None]) 
     on_progress(1)
 
 
+def run_one(case: Case) -> Recording:
+    file = result_file(case)
+    if not file.exists():
+        _run_and_keep(case, file, lambda share: None)
+    return runner.parse(case, file.read_text())
+
+
 def run_all(
     cases: list[Case], reuse: bool = True, only_kept: bool = False, jobs: int = 2
 ) -> list[tuple[Case, Recording]]:
-    RESULTS.mkdir(parents=True, exist_ok=True)
     files = [result_file(case) for case in cases]
     missing = [i for i, file in enumerate(files) if not (only_kept or reuse and file.exists())]
     done = dict.fromkeys(missing, 0.0)

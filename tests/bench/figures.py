@@ -38,13 +38,36 @@ def _word(path: str, index: int) -> Callable[[Snapshot], int]:
     return lambda s: int(s.files[path].split()[index].removeprefix("total="))
 
 
-def _each(
-    read: Callable[[Snapshot, str], int], names: list[str]
-) -> list[Callable[[Snapshot], int]]:
+def each(read: Callable[[Snapshot, str], int], names: list[str]) -> list[Callable[[Snapshot], int]]:
     def of(name: str) -> Callable[[Snapshot], int]:
         return lambda snapshot: read(snapshot, name)
 
     return [of(name) for name in names]
+
+
+def waited_us(name: str, resource: str) -> Callable[[Snapshot], int]:
+    return _word(f"{CGROUPS}/{name}/{resource}.pressure", 4)
+
+
+def latencies(run: Recording, names: list[str]) -> Counter[int]:
+    found: Counter[int] = Counter()
+    for name in names:
+        found += Counter(run.end.latencies(name)) - Counter(run.start.latencies(name))
+    return found
+
+
+def mean_ms(histogram: Counter[int]) -> float:
+    return sum(ns * count for ns, count in histogram.items()) / max(histogram.total(), 1) / 1e6
+
+
+def allocation_ms(scenario: Scenario, run: Recording) -> tuple[float, float]:
+    """The mean time and longest stall. A tenant that finishes none counts the measured time."""
+    found: list[tuple[float, float]] = []
+    for name in (tenant.name for tenant in scenario.tenants if tenant.allocates):
+        new = run.end.allocations(name)[len(run.start.allocations(name)) :]
+        found += new or [(1000 * scenario.measure_s, 0)]
+    times, stalls = zip(*found or [(0, 0)], strict=True)
+    return statistics.mean(times), statistics.mean(stalls)
 
 
 def _overshoot(run: Recording, nodes: int) -> float:
@@ -67,11 +90,10 @@ def _kubelet_mb(snapshot: Snapshot, name: str) -> float:
 def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
     hot = [t.name for t in scenario.tenants if t.hot]
     cold = [t.name for t in scenario.tenants if not t.hot and not t.was_hot]
-    rates = [run.rate(counter) for counter in _each(Snapshot.operations, hot)]
-    stolen = [run.growth(c) for c in _each(lambda s, name: s.memory_stat(name)["pgsteal"], hot)]
-    latencies: Counter[int] = Counter()
-    for name in hot:
-        latencies += Counter(run.end.latencies(name)) - Counter(run.start.latencies(name))
+    rates = [run.rate(counter) for counter in each(Snapshot.operations, hot)]
+    stolen = [run.growth(c) for c in each(lambda s, name: s.memory_stat(name)["pgsteal"], hot)]
+    histogram = latencies(run, hot)
+    took_ms, stall_ms = allocation_ms(scenario, run)
 
     def per_request(counter: str) -> float:
         return run.rate(_word(f"{STOPWATCH}/{counter}", 0)) / 1000 / max(sum(rates), 1)
@@ -81,10 +103,10 @@ def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
 
     return {
         "requests_per_s": sum(rates) / scenario.awake,
-        "mean_ms": sum(ns * n for ns, n in latencies.items()) / max(latencies.total(), 1) / 1e6,
-        "p99_ms": percentile(latencies, 0.99) / 1e6,
-        "refaults_per_s": sum(map(run.rate, _each(Snapshot.refaults, hot))),
-        "cold_operations_per_s": sum(map(run.rate, _each(Snapshot.operations, cold))),
+        "mean_ms": mean_ms(histogram),
+        "p99_ms": percentile(histogram, 0.99) / 1e6,
+        "refaults_per_s": sum(map(run.rate, each(Snapshot.refaults, hot))),
+        "cold_operations_per_s": sum(map(run.rate, each(Snapshot.operations, cold))),
         "disk_read_mb_per_s": disk_mb_per_s(2),
         "disk_write_mb_per_s": disk_mb_per_s(6),
         "swap_in_mb_per_s": run.rate(_vmstat("pswpin")) / PAGES_PER_MB,
@@ -98,6 +120,8 @@ def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
         "pgsteal_spread": statistics.pstdev(stolen) / statistics.mean(stolen) if any(stolen) else 0,
         "kubelet_mb": sum(_kubelet_mb(run.end, t.name) for t in scenario.tenants),
         "overshoot": _overshoot(run, scenario.nodes),
+        "allocation_ms": took_ms,
+        "longest_stall_ms": stall_ms,
     }
 
 

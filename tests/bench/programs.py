@@ -53,6 +53,13 @@ def _real(name: str, tenants: list[Tenant], packages: str, preparation: str = ""
     )
 
 
+def allocator(name: str, mb: int, pause_ms: int) -> Program:
+    """The scenario has to name "burst" among its programs."""
+    log = f"/run/{name.replace('/', '_')}.log"
+    start = f": >{log}; burst allocate {mb} {1000 * pause_ms} </dev/null >{log} 2>&1 &"
+    return Program(name, start, allocates=True, report=f"wc -l <{log}; cat {log}", paced=True)
+
+
 def _worker(name: str, mb: int, pause_ms: int, hot: bool) -> Program:
     start = f"""
         echo {mb} $(({pause_ms} * SLOWER)) >/run/{name}.in

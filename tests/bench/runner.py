@@ -31,6 +31,10 @@ class Case:
     kernel: str = "6.12"
     seed: int = 0
 
+    @property
+    def programs(self) -> list[str]:
+        return [*self.scenario.programs, *(["psi-loop"] if self.contender == "psi-loop" else [])]
+
     def __str__(self) -> str:
         return f"{self.kernel} {self.lru} {self.scenario.name} {self.contender} seed {self.seed}"
 
@@ -67,6 +71,12 @@ class Snapshot:
         """The number of requests for each latency in nanoseconds."""
         pairs = re.findall(r"(\d+):(\d+)", self.files[_counter_file(tenant)])
         return {int(latency) // self.slower: int(count) for latency, count in pairs}
+
+    def allocations(self, tenant: str) -> list[tuple[float, float]]:
+        """The milliseconds that each has taken, and its longest stall."""
+        pairs = re.findall(r"took=(\d+) stall=(\d+)", self.files[_counter_file(tenant)])
+        scale = 1e6 * self.slower
+        return [(int(took) / scale, int(stall) / scale) for took, stall in pairs]
 
     def rows(self, tenant: str) -> list[Row]:
         rows = parse_table(self.files[TABLE]) if TABLE in self.files else []
@@ -123,7 +133,7 @@ def _report(tenants: list[Tenant]) -> str:
 
 def _slow_down(scenario: Scenario) -> list[str]:
     """A real program may never pause, so it gets that much less of the CPU."""
-    programs = [tenant for tenant in scenario.tenants if isinstance(tenant, Program)]
+    programs = [t for t in scenario.tenants if isinstance(t, Program) and not t.paced]
     quota = f"{max(10**6 // scenario.slower, 1000)} 1000000"
     return [
         *_write("../cgroup.subtree_control", "+cpu", _with_ancestors(programs)),
@@ -178,6 +188,8 @@ def script(case: Case) -> str:
     full = [*light, "/proc/vmstat", "/proc/zoneinfo", "/proc/pressure/memory"]
     full += [*disks(scenario), f"{STOPWATCH}/reclaim_ns", f"{STOPWATCH}/busy_ns"]
     full += [f"{CGROUPS}/{name}/memory.stat" for name in names]
+    if scenario.with_pressure:
+        full += [f"{CGROUPS}/{name}/{r}.pressure" for name in names for r in ("memory", "io")]
 
     def snapshot(files: list[str]) -> str:
         return f"echo '#snapshot'; head -vn 9999 {' '.join(files)}; {_report(scenario.tenants)}"
@@ -225,8 +237,8 @@ def run(case: Case, on_progress: Callable[[float], None]) -> str:
             guest.put("/memcg_heat.ko", _module(case))
             system.load(f"policy={case.contender}" if case.contender in POLICIES else "")
             guest.run("rm /memcg_heat.ko")
-        if case.contender == "psi-loop":
-            guest.put("/usr/local/bin/psi-loop", initramfs.program("psi-loop"))
+        for program in case.programs:
+            guest.put(f"/usr/local/bin/{program}", initramfs.program(program))
         running = pool.submit(guest.run, script(case), TIME_LIMIT_S)
         while not wait([running], timeout=1).done:
             on_progress(guest.console().count("#tick") / seconds)

@@ -27,6 +27,8 @@ class Tenant:
     reserve: str = "max"
     # It is not to be singled out, and so has to keep about the memory that it has on stock.
     keeps: bool = False
+    # Its counters are the lines of "burst allocate".
+    allocates: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,15 @@ class Program(Tenant):
     """
 
     report: str = ""
+    # It heeds $SLOWER by itself. The others are given that much less of the CPU.
+    paced: bool = False
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
     tenants: list[Tenant]
-    # Values for files below /sys/fs/cgroup, such as {"pods/memory.max": "380M"}
+    # Values for files, relative to /sys/fs/cgroup, such as {"pods/memory.max": "380M"}
     limits: dict[str, str] = field(default_factory=dict)
     # A shell loop that runs beside the tenants, in /sys/fs/cgroup
     background: str = ""
@@ -58,6 +62,10 @@ class Scenario:
     # Debian packages that /mnt holds, and shell that readies them, once for all runs
     packages: tuple[str, ...] = ()
     preparation: str = ""
+    # Those of tests/programs that it needs besides tenant.c
+    programs: tuple[str, ...] = ()
+    # Whether to record how long each tenant waits
+    with_pressure: bool = False
     # False where reading the table of cgroups each second would be much of the load
     with_table: bool = True
     disk_us: int = 200

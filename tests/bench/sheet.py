@@ -18,7 +18,9 @@ def write(results: list[Result], path: Path) -> None:
         for result in results
     ]
     with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, rows[0] if rows else LABELS, lineterminator="\n")
+        # A run from an earlier file lacks the newer figures, which its scenario had no use for.
+        columns = max(rows, key=len, default=LABELS)
+        writer = csv.DictWriter(file, columns, restval=0, lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)
 

@@ -2,10 +2,12 @@
 """The benchmark's arithmetic and verdicts, on made-up runs."""
 
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
-from ..bench import figures, report, runner, scenarios, sheet
+from ..bench import figures, programs, report, runner, scenarios, sheet
+from ..bench.scenario import Scenario
 from ..harness.cache import SetupError
 
 GOOD = {
@@ -88,6 +90,25 @@ def test_a_damaged_row_of_csv_is_refused_with_its_cause(tmp_path, old, new, caus
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(SetupError, match=f"figures.csv: cannot read run 1: .*{cause}"):
         sheet.read(path)
+
+
+def test_runs_from_before_a_figure_was_added_are_written_beside_newer_ones(tmp_path):
+    path = tmp_path / "figures.csv"
+    sheet.write([RUN, replace(RUN, figures=GOOD | {"allocation_ms": 7})], path)
+    assert [run.figures["allocation_ms"] for run in sheet.read(path)] == [0, 7]
+
+
+@pytest.mark.parametrize(
+    "later,expected",
+    [("took=20000000 stall=2000000 took=40000000 stall=6000000", (3, 0.4)), ("", (6000, 0))],
+    ids=["measured", "never_finished"],
+)
+def test_an_allocation_counts_if_it_ends_in_the_measured_time(later, expected):
+    scenario = Scenario("job", [programs.allocator("job", 30, 1000)], slower=10)
+    earlier = "1 took=900000000 stall=900000000 "
+    start, end = (runner.Snapshot({"/run/job.count": t}, 10) for t in (earlier, earlier + later))
+    run = runner.Recording([start, end], start, end)
+    assert figures.allocation_ms(scenario, run) == pytest.approx(expected)
 
 
 def test_percentile_and_fairness_index():
