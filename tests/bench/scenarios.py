@@ -4,6 +4,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from . import stalls
 from .programs import fio, nginx, node_alike, node_uneven, postgres, tar_fits
 from .scenario import Dice, Scenario, Tenant
 
@@ -175,6 +176,7 @@ ALL: dict[str, Callable[[Dice], Scenario]] = {
         node_uneven,
         postgres,
         fio,
+        *stalls.ALL,
     )
 }
 

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Draws a host from a seed, so that no policy can have been fitted to it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
 
 from ..bench.runner import DISK_MB
 from ..bench.scenario import Scenario
+from ..bench.stalls import with_swap_on_disk
 from ..harness.system import LRUS
 from . import tenants
 from .tenants import Drawn, Share
@@ -15,7 +16,6 @@ FREE_MB = 440
 # Each product of these two needs a guest of its own to be booted and kept.
 DISKS_US = [100, 300, 1000, 3000, 10000]
 SLOWER = [1, 3, 10, 30, 100, 300]
-SWAP_DISK_MB = 384
 # The most heap and tmpfs for each kind of swap, as a share of memory, that stock survives
 ROOM_FOR_ANON = {"no swap": 0.55, "zram": 1.3, "swap on the disk": 1.1}
 PARENT = "pods"
@@ -24,15 +24,6 @@ PARENT = "pods"
 PREPARATION = f"""
     mkdir {tenants.TMPFS}; mount -t tmpfs -o size=1G tmpfs {tenants.TMPFS}
     sleep {tenants.PERIOD_S * max(SLOWER)}
-"""
-# It lives in extra memory of the guest's, which is taken beforehand.
-SWAP_ON_DISK = f"""
-    mount -t configfs configfs /sys/kernel/config
-    mkdir /sys/kernel/config/nullb/nullb1
-    cd /sys/kernel/config/nullb/nullb1
-    echo 1 >memory_backed; echo {SWAP_DISK_MB} >size; echo 1 >power
-    dd if=/dev/zero of=/dev/nullb1 bs=1M count={SWAP_DISK_MB} conv=fsync
-    mkswap /dev/nullb1; swapon /dev/nullb1
 """
 
 
@@ -108,11 +99,7 @@ def draw(seed: int) -> Host:
         slower=slower,
     )
     if swap == "swap on the disk":
-        scenario = replace(
-            scenario,
-            memory_mb=scenario.memory_mb + SWAP_DISK_MB + SWAP_DISK_MB // 24,
-            preparation=PREPARATION + SWAP_ON_DISK,
-        )
+        scenario = with_swap_on_disk(scenario)
 
     bound = f"a memory.{limit} of {memory_mb} MB" if limit else f"{memory_mb} MB"
     words = f"{lru}, N={slower}, {len(drawn)} tenants want {demand:.0%} of {bound}, "
