@@ -17,7 +17,7 @@ PYTHON	?= /usr/bin/python3
 .DELETE_ON_ERROR:
 .PHONY: all module host-tools clean help deps test test-all test-debug demo bench shell lint \
 	stress cycles oom selftests scale overhead fuzz FORCE install uninstall deb prebuilt journey \
-	test-tracers model hunt
+	test-tracers model hunt contention
 
 all: module ## Build memcg_heat.ko for the running kernel, or for KDIR=<headers> KIMAGE=<vmlinuz>
 	cp $(OUT)/ready/memcg_heat.ko memcg_heat.ko
@@ -101,7 +101,7 @@ hunt: ## Look for a host on which memcg_heat is worse than stock; resumes, and t
 model: ## Run the policy and the walk on modelled hosts, in seconds
 	@$(PYTHON) -m tests.bench.model
 
-stress: deps ## Do everything at once to a guest for 30 minutes; this and the next six take ARGS=--help
+stress: deps ## Do everything at once to a guest for 30 minutes; this and the next seven take ARGS=--help
 	@$(PYTHON) -m tests.safety.stress $(ARGS)
 
 cycles: deps ## Load, disable and unload 1,000 times under pressure
@@ -119,10 +119,13 @@ scale: deps ## Measure reclaim, the table and mkdir with up to 20,000 cgroups
 overhead: deps ## Count the instructions that the module adds where it has nothing to do
 	@$(PYTHON) -m tests.safety.overhead $(ARGS)
 
+contention: deps ## Compare throughput with four CPUs that refault, or reclaim, in parallel
+	@$(PYTHON) -m tests.safety.contention $(ARGS)
+
 fuzz: deps ## Feed damaged files to the build's tools, under ASan and UBSan
 	@$(PYTHON) -m tests.safety.fuzz $(ARGS)
 
-shell: deps ## Open a shell in a guest with the module at hand; KERNEL=6.1, 6.12, 7.x or debug
+shell: deps ## Open a shell in a guest with the module at hand; KERNEL=6.1, 6.12, 7.x, debug and more
 	@$(PYTHON) -m tests.harness.shell $(KERNEL)
 
 lint: deps ## Run checkpatch, sparse, ruff, mypy and shellcheck

@@ -46,3 +46,13 @@ def test_only_an_oom_kill_during_an_lru_switch_is_excused():
     assert list(complaints([begins, ends, invoked, killed])) == [invoked[1], killed[1]]
     assert list(complaints([begins, invoked, killed, ends, killed])) == [killed[1]]
     assert list(complaints([begins, invoked, (3, "memcg_heat: fell back"), killed, ends]))
+
+
+def test_only_the_modules_own_data_races_count():
+    def report(functions):
+        heading = f"{stress.RACE} data-race in {functions}"
+        return [(3, "=" * 66), (3, heading), (4, " heat_walk+0x1/0x2 [memcg_heat]"), (3, "=" * 66)]
+
+    others, ours = report("lru_add / shrink_list"), report("lru_add / visit [memcg_heat]")
+    assert not list(complaints(others))
+    assert next(complaints(others + ours)) == ours[1][1]

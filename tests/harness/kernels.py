@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The kernels under test: Debian's newest of each series, and a debug build."""
+"""The kernels under test: Debian's newest of each series, and two debug builds."""
 
 import functools
 import os
@@ -25,10 +25,16 @@ from .cache import (
 )
 
 STOCK = {"6.1": "linux-headers-cloud-amd64", "6.12": "linux-headers-6.12-cloud-amd64"}
-PACKAGED = STOCK | {"6.12-generic": "linux-headers-6.12-amd64", "7.x": "linux-headers-cloud-amd64"}
+PACKAGED = STOCK | {
+    "6.12-generic": "linux-headers-6.12-amd64",
+    "6.12-rt": "linux-headers-6.12-rt-amd64",
+    "7.x": "linux-headers-cloud-amd64",
+}
+# Built from the source, each with these files of options
+BUILT = {"debug": ["guest.config", "debug.config"], "kcsan": ["guest.config", "kcsan.config"]}
 # The others come from the suite that this machine runs.
 SUITES = {"7.x": "trixie-backports"}
-NAMES = [*PACKAGED, "debug"]
+NAMES = [*PACKAGED, *BUILT]
 # These hand the pages of a removed cgroup to its parent.
 REPARENTING = ["7.x"]
 # The commit of the latest release
@@ -41,7 +47,7 @@ class Kernel:
     release: str
     image: Path
     headers: Path
-    # Holds lib/modules. The debug kernel has everything built in.
+    # Holds lib/modules. A debug build has everything built in.
     root: Path | None
 
     @property
@@ -93,27 +99,28 @@ def source_archive(series: str = "6.12") -> Path:
     return unpacked(f"linux-source-{series}") / f"usr/src/linux-source-{series}.tar.xz"
 
 
-def _debug() -> Kernel:
-    config = Path(__file__).with_name("debug.config")
+def _built(name: str) -> Kernel:
+    parts = [Path(__file__).with_name(part) for part in BUILT[name]]
     version = package_field("linux-source-6.12", "Version")
-    key = digest(version, [config])
-    tree = CACHE / f"debug_{key}"
+    tree = CACHE / f"{name}_{digest(version, parts)}"
     with made_once(tree) as missing:
         if missing:
             host("tar", "-xf", source_archive(), "--strip-components=1", cwd=tree)
-            progress("building the debug kernel, which takes about 15 minutes on two cores")
+            config = tree / "wanted.config"
+            config.write_text("".join(part.read_text() for part in parts))
+            progress(f"building the {name} kernel, which takes about 15 minutes on two cores")
             host("make", "allnoconfig", f"KCONFIG_ALLCONFIG={config}", cwd=tree)
             wanted = set(re.findall("^CONFIG.*", config.read_text(), re.MULTILINE))
             if dropped := wanted - set((tree / ".config").read_text().splitlines()):
-                raise SetupError(f"the debug kernel's configuration dropped {sorted(dropped)}")
+                raise SetupError(f"the {name} kernel's configuration dropped {sorted(dropped)}")
             host("make", f"-j{os.cpu_count()}", "bzImage", "modules", cwd=tree)
     release = (tree / "include/config/kernel.release").read_text().strip()
-    return Kernel("debug", release, tree / "arch/x86/boot/bzImage", tree, None)
+    return Kernel(name, release, tree / "arch/x86/boot/bzImage", tree, None)
 
 
 @functools.cache
 def get(name: str) -> Kernel:
-    return _debug() if name == "debug" else _packaged(name)
+    return _built(name) if name in BUILT else _packaged(name)
 
 
 @functools.cache

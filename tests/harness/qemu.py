@@ -58,6 +58,8 @@ class Machine:
     # An image to use and keep, in place of a fresh disk
     disk: Path | None = field(default=None, repr=False)
     qemu_arguments: tuple[str, ...] = field(default=(), repr=False)
+    # Each CPU has a thread of its own, so that they really race.
+    parallel: bool = field(default=False, repr=False)
     lifetime_s: int = field(default=3600, repr=False)
 
     def contents(self) -> dict[str, Path]:
@@ -76,7 +78,8 @@ def accelerator(machine: Machine) -> list[str]:
     model = machine.cpu_model or ("Nehalem" if machine.icount else "Nehalem,-cx16")
     # With a thread for each CPU, QEMU 7.2 can run stale code that the kernel has just patched,
     # and the guest oopses on an int3 that is no longer there.
-    return ["-accel", "tcg,thread=single", "-cpu", model, *clock]
+    threads = "multi" if machine.parallel else "single"
+    return ["-accel", f"tcg,thread={threads}", "-cpu", model, *clock]
 
 
 def _boot(machine: Machine, folder: Path) -> list[str]:

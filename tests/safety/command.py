@@ -25,8 +25,8 @@ def parser(target: str, description: str | None) -> argparse.ArgumentParser:
     return found
 
 
-def run_and_exit(jobs: Iterable[Callable[[], Finding]]) -> NoReturn:
-    """Runs two jobs at a time, and prints what each has found."""
+def run_and_exit(jobs: Iterable[Callable[[], Finding]], at_once: int = 2) -> NoReturn:
+    """Prints what each job has found."""
 
     def attempt(job: Callable[[], Finding]) -> bool:
         try:
@@ -36,6 +36,6 @@ def run_and_exit(jobs: Iterable[Callable[[], Finding]]) -> NoReturn:
         print(f"{'ok  ' if finding.met else 'MISS'} {finding.text}", flush=True)
         return finding.met
 
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(at_once) as pool:
         outcomes = list(pool.map(attempt, jobs))
     sys.exit(not all(outcomes))

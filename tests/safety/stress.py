@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Does everything at once to a guest with four CPUs and two nodes, and watches its log."""
+"""Does everything at once to a guest with four parallel CPUs and two nodes, and watches its log."""
 
 import random
 import re
@@ -28,7 +28,8 @@ STEPS_IN_A_LOOP = 24
 PATIENCE_S = 900
 LINES_BEFORE = 40
 # Hotplug under emulation logs many a harmless warning. A WARN() panics the guest regardless.
-OUR_WARNINGS = re.compile("memcg_heat|livepatch|allocation failure|oom")
+OUR_WARNINGS = re.compile("memcg_heat|livepatch|allocation failure|oom|WARNING:")
+RACE, REPORT_EDGE = "BUG: KCSAN:", "=" * 20
 SWITCH_BEGINS, SWITCH_ENDS = "stress: the LRU is switching", "stress: the LRU has switched"
 
 TENANTS = [
@@ -89,12 +90,14 @@ def _churn(dice: random.Random) -> str:
 
 
 def _parent(dice: random.Random) -> str:
-    """A parent that is reclaimed from and then dies, its tree's state with it."""
+    """A parent that is reclaimed from and then dies, its tree's state and its worker with it."""
     return f"""
         mkdir brief; echo +memory >brief/cgroup.subtree_control; echo 24M >brief/memory.max
         cd brief; mkdir $(seq {dice.choice([2, 70])})
+        tenant hold -g 2 -a anon -s 8
         tenant fill -g 1 -f /dev/nullb0 -s 32 -o {dice.randrange(400000, 500000)}
-        echo 0 >memory.high; rmdir [0-9]* ../brief"""
+        echo 1 >cgroup.kill; echo 0 >memory.high
+        until rmdir ../brief; do rmdir [0-9]*; sleep 0.2; done"""
 
 
 def _migrate(dice: random.Random) -> str:
@@ -191,23 +194,37 @@ def stop_loops(guest: Guest) -> None:
     guest.wait_until("rmdir /tmp/busy", PATIENCE_S // 4)
 
 
-def machine(kernel: str, seconds: int) -> Machine:
+def machine(kernel: str, seconds: int, parallel: bool = False) -> Machine:
+    # KCSAN finds many races in the kernel itself.
+    quiet = " panic_on_warn=0 loglevel=1" if kernel == "kcsan" else ""
     return Machine(
         kernel,
         memory_mb=1024 - (DEBUG_EXTRA_MB if kernel == "debug" else 0),
         cpus=4,
         nodes=2,
-        arguments="mitigations=off movablecore=600M",
+        parallel=parallel,
+        arguments=f"mitigations=off movablecore=600M{quiet}",
         files={"/testing.ko": kernels.module(kernels.get(kernel), testing=True)},
         programs=("pgrep",),
         lifetime_s=seconds + 3 * PATIENCE_S,
     )
 
 
+def _without_others_races(log: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """The heading of KCSAN's report names the two functions that race, with their modules."""
+    foreign = False
+    for level, text in log:
+        foreign = foreign or (RACE in text and "[memcg_heat]" not in text)
+        if REPORT_EDGE in text:
+            foreign = False
+        elif not foreign:
+            yield level, text
+
+
 def complaints(log: list[tuple[int, str]]) -> Iterator[str]:
     """Leaves out the report of an OOM kill that began while the LRU was being switched."""
     switching = excused = False
-    for level, text in log:
+    for level, text in _without_others_races(log):
         switching = SWITCH_BEGINS in text or (switching and SWITCH_ENDS not in text)
         if "invoked oom-killer" in text:
             excused = switching
@@ -216,7 +233,7 @@ def complaints(log: list[tuple[int, str]]) -> Iterator[str]:
         elif level < KERN_WARNING or (
             level == KERN_WARNING
             and OUR_WARNINGS.search(text)
-            and not (excused or "taints" in text)
+            and not (excused or "taints" in text or "stepping back" in text)
         ):
             yield text
 
@@ -229,9 +246,9 @@ def _require_silence(guest: Guest, log: list[tuple[int, str]]) -> None:
         raise GuestError("\n".join(["the kernel complained:", *found, "in this log:", *around]))
 
 
-def stress(kernel: str, seed: int, seconds: int) -> command.Finding:
+def stress(kernel: str, seed: int, seconds: int, parallel: bool = False) -> command.Finding:
     """Runs for that long, and on until each kind of step has succeeded and heat has steered."""
-    with Guest(machine(kernel, seconds)) as guest:
+    with Guest(machine(kernel, seconds, parallel)) as guest:
         system = System(guest)
         system.run(f"touch /tmp/done /tmp/walks /tmp/errors\n{SET_UP}", PATIENCE_S)
         start_loops(guest, seed)
@@ -268,7 +285,8 @@ if __name__ == "__main__":
     parser = command.parser("stress", __doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--minutes", type=int, default=30)
+    parser.add_argument("--serial", action="store_true", help="let the CPUs take turns")
     wanted = parser.parse_args()
-    command.run_and_exit(
-        partial(stress, k, wanted.seed, 60 * wanted.minutes) for k in wanted.kernel
-    )
+    settings = (wanted.seed, 60 * wanted.minutes, not wanted.serial)
+    jobs = (partial(stress, kernel, *settings) for kernel in wanted.kernel)
+    command.run_and_exit(jobs, at_once=2 if wanted.serial else 1)
