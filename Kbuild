@@ -4,10 +4,10 @@
 obj-m := memcg_heat.o
 
 memcg_heat-y := $(addprefix module/, main.o sysfs.o debugfs.o state.o tunables.o sweep.o \
-		  override.o walk.o slab.o survey.o watch.o heat.o table.o settings.o \
+		  override.o walk.o slab.o survey.o harm.o watch.o heat.o table.o settings.o \
 		  policy_adaptive.o policy_rfc.o guard.o stats.o)
-memcg_heat-y += $(addprefix livepatch/, patch.o verify.o wrappers.o original.o steer.o visit.o \
-		  pages.o context.o memcg_lru.o events.o scan.o reclaim.o memcgs.o)
+memcg_heat-y += $(addprefix livepatch/, patch.o verify.o wrappers.o original.o worker.o steer.o \
+		  visit.o pages.o context.o memcg_lru.o events.o scan.o reclaim.o memcgs.o)
 
 ccflags-y := -I$(src) -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 

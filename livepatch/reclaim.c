@@ -89,8 +89,8 @@ bool reclaim_end_boost(const struct reclaim_request *request)
 
 bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg)
 {
-	/* Anonymous memory can also leave for a slower node. */
-	return request->sc->may_swap && compat_swappiness(memcg) &&
+	/* kswapd forgoes swap only for a boost. Anonymous memory can leave for a slower node, too. */
+	return (request->may_swap || request->kswapd) && compat_swappiness(memcg) &&
 	       (mem_cgroup_get_nr_swap_pages(memcg) > 0 || compat_can_demote(memcg, request->nid));
 }
 

@@ -25,11 +25,16 @@ struct scan_control;
  * @reclaimed_before: its count of them when the walk began
  * @tree_pages: about how many pages of the tree it could take
  * @kswapd: the caller is
- * @background: nobody else will do slow work for it: it is kswapd, or at a parent's limit
+ * @worker: the caller is the module's stand-in for kswapd at a parent's limit
+ * @at_limit: @root is such a parent
  * @memcg_lru: the kernel's own walk is MGLRU's memcg LRU, and not the tree walk
  * @optional: no memory is short, and nothing escalates if the walk finds no page
+ * @may_swap: the caller permits it
  * @may_shrink: it may enter file systems, without which the largest shrinkers refuse
- * @probing: set by the walk, while its scans are probes
+ * @probing: set by the walk, as are the rest: its scans are probes for now
+ * @passed_over: a bit for each stage in which a task has left slow work, and the worker finds it
+ * @spared_swap: some of that is swapping
+ * @swap_scans: pages that it has scanned in order to swap
  */
 struct reclaim_request {
 	struct scan_control *sc;
@@ -39,12 +44,23 @@ struct reclaim_request {
 	unsigned long reclaimed_before;
 	unsigned long tree_pages;
 	bool kswapd;
-	bool background;
+	bool worker;
+	bool at_limit;
 	bool memcg_lru;
 	bool optional;
+	bool may_swap;
 	bool may_shrink;
 	bool probing;
+	unsigned int passed_over;
+	bool spared_swap;
+	unsigned long swap_scans;
 };
+
+/* Whether a task cannot go on until this is done */
+static inline bool reclaim_is_awaited(const struct reclaim_request *request)
+{
+	return !request->kswapd && !request->worker;
+}
 
 /**
  * struct reclaim_supply - the pages of a memcg above its memory.min and memory.low
@@ -75,6 +91,7 @@ static inline bool reclaim_mostly_anon(const struct reclaim_supply *supply)
  * @wanted: it ends when it has freed so many
  * @swap: it may take anonymous pages
  * @scanned: set by the scan: @pages, or more if the kernel has gone further
+ * @dirty: likewise: it took cache alone, and found it dirty or under writeback
  */
 struct reclaim_scan {
 	unsigned long size;
@@ -83,6 +100,7 @@ struct reclaim_scan {
 	unsigned long wanted;
 	bool swap;
 	unsigned long scanned;
+	bool dirty;
 };
 
 /* For background work, on any CPU */

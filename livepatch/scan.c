@@ -40,6 +40,15 @@ static int mglru_priority(struct scan_control *sc, struct lruvec *lruvec, unsign
 	return priority_for(size, pages);
 }
 
+/* MGLRU does not say why a page has stayed. The statistics do, but can be seconds old. */
+static bool met_dirty_pages(const struct scan_control *sc, struct lruvec *lruvec,
+			    unsigned long size)
+{
+	return max(sc->nr.dirty, sc->nr.unqueued_dirty) > sc->nr_scanned / 4 ||
+	       lruvec_page_state_local(lruvec, NR_FILE_DIRTY) +
+	       lruvec_page_state_local(lruvec, NR_WRITEBACK) > size / 8;
+}
+
 static unsigned long scan_lists(const struct reclaim_request *request, struct lruvec *lruvec,
 				struct reclaim_scan *scan)
 {
@@ -54,6 +63,11 @@ static unsigned long scan_lists(const struct reclaim_request *request, struct lr
 	sc.may_swap = scan->swap;
 	sc.may_deactivate = DEACTIVATE_BOTH;
 	sc.cache_trim_mode = 0;
+	/*
+	 * Or shrink_one() would take a poor yield for pressure, and clamp the memcg's sockets.
+	 * But proactive reclaim keeps the pages that a slower node has no room for.
+	 */
+	sc.proactive = request->memcg_lru && request->kswapd && !numa_demotion_enabled;
 	sc.file_is_tiny = scan->swap && compat_lru_pages(lruvec, true) < size / 8;
 	if (compat_uses_mglru(lruvec))
 		sc.priority = mglru_priority(&sc, lruvec, min(scan->pages, size));
@@ -73,6 +87,7 @@ static unsigned long scan_lists(const struct reclaim_request *request, struct lr
 	scan->scanned = max(scan->scanned, sc.nr_scanned);
 	/* The first MGLRU pads its count to signal that it is done. */
 	freed = min(sc.nr_reclaimed, sc.nr_scanned);
+	scan->dirty = !scan->swap && freed < scan->wanted / 2 && met_dirty_pages(&sc, lruvec, size);
 	request->sc->nr_reclaimed += freed;
 	request->sc->nr_scanned += freed;
 	return freed;

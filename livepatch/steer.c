@@ -3,6 +3,7 @@
 #include <linux/mm.h>
 #include <linux/compaction.h>
 
+#include "module/harm.h"
 #include "module/inject.h"
 #include "module/settings.h"
 #include "module/slab.h"
@@ -48,9 +49,10 @@ bool heat_steer_open(struct heat_context *context, struct pglist_data *pgdat,
 		.request.nid = pgdat->node_id,
 		.request.goal = max(sc->nr_to_reclaim, sc->order ? compact_gap(sc->order) : 0),
 		.request.kswapd = current_is_kswapd(),
-		.request.background = current_is_kswapd() || sc->target_mem_cgroup,
+		.request.at_limit = sc->target_mem_cgroup,
 		.request.memcg_lru = !sc->target_mem_cgroup && compat_has_memcg_lru() &&
 				     compat_uses_mglru(mem_cgroup_lruvec(root, pgdat)),
+		.request.may_swap = sc->may_swap,
 		.request.may_shrink = sc->gfp_mask & __GFP_FS,
 		.tree = heat_table_tree(root, pgdat->node_id),
 	};
@@ -99,7 +101,7 @@ void heat_steer(struct heat_context *context)
 {
 	struct reclaim_request *request = &context->request;
 	struct scan_control *sc = request->sc;
-	bool steer = context->tree && may_steer(request);
+	bool steer = context->tree && !heat_has_stepped_back(context->tree) && may_steer(request);
 
 	WRITE_ONCE(context->started, true);
 	heat_stat_add(steer ? HEAT_STAT_HEAT_WALKS : HEAT_STAT_STOCK_WALKS, 1);
@@ -117,11 +119,12 @@ void heat_steer(struct heat_context *context)
 	request->reclaimed_before = sc->nr_reclaimed;
 
 	context->steering = true;
-	/* For a boost the tree counts without its anonymous pages, which would inflate the debt. */
-	if (!request->kswapd || sc->may_swap)
-		heat_slab_catch_up(context->tree, request);
+	heat_slab_catch_up(context->tree, request);
 	context->done = heat_walk(context->tree, request) || heat_inject_skip(sc->priority);
 	context->steering = false;
+	/* Colder memory is on its way to swap. heat_wrap_shrink_node() undoes this. */
+	if (request->spared_swap)
+		sc->may_swap = 0;
 	if (!context->done)
 		return;
 

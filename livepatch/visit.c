@@ -17,7 +17,7 @@ static bool fills_target(struct mem_cgroup *memcg, struct mem_cgroup *target)
 static enum heat_cause cause_of(const struct heat_context *context, struct mem_cgroup *memcg,
 				const struct scan_control *sc)
 {
-	if (sc->proactive)
+	if (!context && sc->proactive)
 		return HEAT_BY_REQUEST;
 	if (!context || fills_target(memcg, sc->target_mem_cgroup))
 		return HEAT_BY_OWN_LIMIT;
@@ -78,6 +78,7 @@ void heat_visit_end(struct lru_visit *visit)
 	heat_evictions_end(&visit->evictions);
 	/* The first MGLRU pads its count to signal that it is done. */
 	result.reclaimed = min_t(u64, visit_freed(visit) - visit->freed, result.scanned);
+	result.evicted = numa_demotion_enabled ? result.cache : result.reclaimed;
 	if (by_effort)
 		result.activations = lruvec_page_state(visit->lruvec, WORKINGSET_ACTIVATE_ANON) +
 				     lruvec_page_state(visit->lruvec, WORKINGSET_ACTIVATE_FILE);

@@ -12,11 +12,13 @@
 #include "memcg_lru.h"
 #include "steer.h"
 #include "visit.h"
+#include "worker.h"
 #include "wrappers.h"
 
 void heat_wrap_shrink_node(pg_data_t *pgdat, struct scan_control *sc)
 {
-	unsigned long reclaimed = sc->nr_reclaimed, goal = sc->nr_to_reclaim;
+	unsigned long reclaimed = sc->nr_reclaimed, scanned = sc->nr_scanned;
+	unsigned long goal = sc->nr_to_reclaim;
 	struct heat_context context;
 
 	if (!heat_steer_open(&context, pgdat, sc)) {
@@ -33,6 +35,8 @@ void heat_wrap_shrink_node(pg_data_t *pgdat, struct scan_control *sc)
 		heat_original_shrink_node(pgdat, sc);
 
 	sc->nr_to_reclaim = goal;
+	sc->may_swap = context.request.may_swap;
+	heat_worker_follow(&context, sc->nr_scanned - scanned);
 	heat_steer_close(&context);
 }
 

@@ -10,6 +10,7 @@
 #include "livepatch/memcgs.h"
 #include "livepatch/reclaim.h"
 #include "debugfs.h"
+#include "harm.h"
 #include "heat.h"
 #include "table.h"
 
@@ -54,7 +55,7 @@ static int cgroups_show(struct seq_file *m, void *v)
 	if (v == SEQ_START_TOKEN) {
 		seq_puts(m, "inode node heat level size_pages reclaimed_cold_pages ");
 		seq_puts(m, "reclaimed_warm_pages reclaimed_hot_pages refaulted_pages online ");
-		seq_puts(m, "override reason path\n");
+		seq_puts(m, "override reason harm path\n");
 		return 0;
 	}
 
@@ -77,7 +78,8 @@ static int cgroups_show(struct seq_file *m, void *v)
 			seq_printf(m, "%lu ", atomic_long_read(&vec->reclaimed[level]));
 		seq_printf(m, "%lu %d ", atomic_long_read(&vec->refaulted),
 			   mem_cgroup_online(memcg));
-		seq_printf(m, "%s %s ", override_names[READ_ONCE(vec->override)], reason);
+		seq_printf(m, "%s %s %s ", override_names[READ_ONCE(vec->override)], reason,
+			   heat_harm_names[READ_ONCE(vec->harm)]);
 		/* Tenants choose these names, and root prints them on a terminal. */
 		seq_escape_str(m, path, ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND, " \\");
 		seq_putc(m, '\n');

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Falls back to mode=off when the order of heat does harm, and stays there until an operator
- * sets a mode. Overload alone is no harm: a strike needs something that stock reclaim would
- * not have done, so a sound walk never writes to anything here.
+ * Falls back to mode=off when the module itself is at fault, and stays there until an operator
+ * sets a mode. Overload alone is no fault: a strike needs something that stock reclaim would
+ * not have done, so a sound walk never writes to anything here. harm.c deals with a bad order.
  */
 #include <linux/atomic.h>
 #include <linux/jiffies.h>

@@ -14,19 +14,19 @@ struct section {
 	unsigned long flags;
 };
 
-static void section_read(struct section *s)
+static void rating_age(struct heat_rating *rating, struct section *s)
 {
 	s->policy = heat_policy();
 	s->params = heat_params();
 	s->now_ms = ktime_to_ms(ktime_get_coarse());
+	s->policy->age(rating, &s->params, s->now_ms);
 }
 
 static void rating_lock(struct heat_lruvec *vec, struct section *s)
 	__acquires(&vec->lock)
 {
 	raw_spin_lock_irqsave(&vec->lock, s->flags);
-	section_read(s);
-	s->policy->age(&vec->rating, &s->params, s->now_ms);
+	rating_age(&vec->rating, s);
 }
 
 static void rating_unlock(struct heat_lruvec *vec, const struct section *s)
@@ -52,6 +52,8 @@ void heat_visit(struct heat_lruvec *vec, const struct heat_visit *visit)
 
 	rating_lock(vec, &s);
 	s.policy->visit(&vec->rating, &s.params, visit);
+	if (visit->cause == HEAT_BY_COMPETITION || visit->cause == HEAT_BY_PROBE)
+		vec->record.lost = min_t(u64, vec->record.lost + visit->evicted, U32_MAX);
 	rating_unlock(vec, &s);
 }
 
@@ -71,11 +73,17 @@ u32 heat_watch(struct heat_lruvec *vec)
 	return tick;
 }
 
+/* A refault waits for no lock. If that is held, its cost is lost. */
 void heat_back(struct heat_lruvec *vec, u32 tick, u32 cost)
 {
 	struct section s;
 
-	rating_lock(vec, &s);
+	if (!raw_spin_trylock_irqsave(&vec->lock, s.flags)) {
+		WRITE_ONCE(vec->unheard, min_t(int, READ_ONCE(vec->unheard) + 1, U8_MAX));
+		return;
+	}
+
+	rating_age(&vec->rating, &s);
 	if (s.policy->back)
 		s.policy->back(&vec->rating, &s.params, tick, cost);
 	rating_unlock(vec, &s);
@@ -96,8 +104,13 @@ void heat_measure(struct heat_lruvec *vec, unsigned long cache)
 void heat_tally(struct heat_lruvec *vec, unsigned long cache, bool online, struct heat_peers *peers)
 {
 	struct section s;
+	int unheard;
 
 	rating_lock(vec, &s);
+	/* Or they would count as away for good. */
+	for (unheard = READ_ONCE(vec->unheard); unheard && s.policy->back; unheard--)
+		s.policy->back(&vec->rating, &s.params, vec->rating.tick, 0);
+	WRITE_ONCE(vec->unheard, 0);
 	if (s.policy->tally)
 		s.policy->tally(&vec->rating, &s.params, cache, online, peers);
 	rating_unlock(vec, &s);
@@ -125,8 +138,7 @@ const char *heat_explain(struct heat_lruvec *vec, u32 *heat)
 	rating = vec->rating;
 	raw_spin_unlock_irqrestore(&vec->lock, s.flags);
 
-	section_read(&s);
-	s.policy->age(&rating, &s.params, s.now_ms);
+	rating_age(&rating, &s);
 	*heat = rating.heat;
 	return s.policy->explain ? s.policy->explain(&rating, &s.params) : "none";
 }

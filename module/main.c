@@ -5,6 +5,7 @@
 #include "livepatch/events.h"
 #include "livepatch/pages.h"
 #include "livepatch/patch.h"
+#include "livepatch/worker.h"
 #include "debugfs.h"
 #include "override.h"
 #include "state.h"
@@ -29,6 +30,10 @@ static int __init heat_init(void)
 	err = heat_watch_init(totalram_pages());
 	if (err)
 		goto err_table;
+
+	err = heat_worker_init();
+	if (err)
+		goto err_watch;
 
 	heat_sweep_init();
 	err = heat_pages_init(heat_patch_is_applied);
@@ -62,6 +67,8 @@ err_pages:
 	heat_pages_exit();
 err_sweep:
 	heat_sweep_exit();
+	heat_worker_exit();
+err_watch:
 	heat_watch_exit();
 err_table:
 	heat_table_exit();
@@ -72,6 +79,7 @@ err_table:
 /* Livepatch pins the module until the patch is off and no task is left in a wrapper. */
 static void __exit heat_exit(void)
 {
+	heat_worker_exit();
 	heat_state_exit();
 	heat_debugfs_exit();
 	heat_patch_exit();

@@ -16,6 +16,11 @@
 #define HEAT_COST_RANDOM	256
 #define HEAT_COST_SEQUENTIAL	64
 #define HEAT_NR_PRICES		64
+/*
+ * Pages that reclaimers have isolated are missing from a memcg's size, and may reappear. This is
+ * a batch for each of 16 or 32 of them, or two of the largest folios.
+ */
+#define HEAT_MAX_ISOLATED	1024
 
 enum heat_level { HEAT_COLD, HEAT_WARM, HEAT_HOT, HEAT_NR_LEVELS };
 
@@ -125,6 +130,7 @@ enum heat_cause {
  * @scanned: pages looked at
  * @reclaimed: pages freed
  * @cache: how many of them were page cache
+ * @evicted: how many are known to have left memory, and not just for a slower node
  * @activations: the kernel's running count of refaults that it activated
  * @root: this is the root memcg
  */
@@ -133,6 +139,7 @@ struct heat_visit {
 	u64 scanned;
 	u64 reclaimed;
 	u64 cache;
+	u64 evicted;
 	u64 activations;
 	bool root;
 };
@@ -171,7 +178,7 @@ extern const struct heat_policy heat_policy_adaptive;
 extern const struct heat_policy heat_policy_rfc;
 /* Only in a build with TESTING=1 */
 extern const struct heat_policy heat_policy_alike, heat_policy_hoard;
-extern const struct heat_policy heat_policy_wild, heat_policy_slow;
+extern const struct heat_policy heat_policy_wild, heat_policy_slow, heat_policy_backwards;
 
 static inline enum heat_level heat_level_of(u32 heat, const struct heat_params *p)
 {

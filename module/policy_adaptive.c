@@ -41,8 +41,6 @@
 #define PRIOR		(PAGE * FREE_TICKS / 2)
 /* How far back a stream is looked for */
 #define INTAKE_TICKS	4
-/* A batch for each of 16 or 32 reclaimers, or two of the largest folios */
-#define MAX_ISOLATED	1024
 /* How far back losses count */
 #define LOST_TICKS	(TURNOVER / 4)
 /* An absent page's weight halves in this time. */
@@ -167,12 +165,12 @@ static void adaptive_back(struct heat_rating *r, const struct heat_params *p, u3
 		rate(r, p);
 }
 
-/* Pages that another reclaimer has isolated are missing from the count, and may reappear. */
 static void take_in(struct heat_rating *r, u64 cache)
 {
 	r->intake += heat_sub(cache, r->cache);
-	r->dropped = min_t(u64, r->dropped + heat_sub(r->cache, cache + MAX_ISOLATED), U16_MAX);
-	r->cache = clamp(r->cache, cache, cache + MAX_ISOLATED);
+	r->dropped = min_t(u64, r->dropped + heat_sub(r->cache, cache + HEAT_MAX_ISOLATED),
+			   U16_MAX);
+	r->cache = clamp(r->cache, cache, cache + HEAT_MAX_ISOLATED);
 }
 
 static void adaptive_measure(struct heat_rating *r, u64 cache)

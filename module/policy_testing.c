@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Policies that only a build with TESTING=1 has. */
 #include <linux/delay.h>
+#include <linux/log2.h>
 
 #include "policy.h"
 
@@ -17,6 +18,26 @@ static void stay_hot(struct heat_rating *r, const struct heat_params *p, u64 now
 static void leave_the_scale(struct heat_rating *r, const struct heat_params *p, u64 now_ms)
 {
 	r->heat = p->max_heat + 1;
+}
+
+static void spare_the_unmissed(struct heat_rating *r, const struct heat_params *p, u64 now_ms)
+{
+	r->heat = r->cost > 16 * HEAT_COST_RANDOM ? 0 : p->max_heat;
+}
+
+static void watch_a_few(struct heat_rating *r, const struct heat_params *p, u64 cache, bool online,
+			struct heat_peers *peers)
+{
+	r->shift = ilog2(peers->tree_pages / 4096 | 1);
+}
+
+static void ignore_watch(struct heat_rating *r)
+{
+}
+
+static void add_cost(struct heat_rating *r, const struct heat_params *p, u32 tick, u32 cost)
+{
+	r->cost += cost;
 }
 
 static void ignore_visit(struct heat_rating *r, const struct heat_params *p,
@@ -39,4 +60,12 @@ const struct heat_policy heat_policy_slow = {
 	.age = stay_cold,
 	.visit = ignore_visit,
 	.price = dither,
+};
+
+const struct heat_policy heat_policy_backwards = {
+	.age = spare_the_unmissed,
+	.visit = ignore_visit,
+	.watch = ignore_watch,
+	.back = add_cost,
+	.tally = watch_a_few,
 };

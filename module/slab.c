@@ -43,7 +43,7 @@ void heat_slab_catch_up(struct heat_tree *tree, const struct reclaim_request *re
 	long debt = atomic_long_read(&tree->slab_debt), total = request->tree_pages;
 	struct mem_cgroup *memcg = NULL;
 
-	if (!request->may_shrink || !request->background ||
+	if (!request->may_shrink || !(request->kswapd || request->at_limit) ||
 	    !debt_is_due(tree, debt, total, deepest))
 		return;
 

@@ -43,6 +43,7 @@ static struct attribute *stats_attrs[] = {
 	STAT(skipped_memcgs, HEAT_STAT_SKIPPED),
 	STAT(surveys, HEAT_STAT_SURVEYS),
 	STAT(fallbacks, HEAT_STAT_FALLBACKS),
+	STAT(step_backs, HEAT_STAT_STEP_BACKS),
 	STAT(table_bytes, HEAT_STAT_TABLE_BYTES),
 	STAT(tracked_memcgs, HEAT_STAT_TRACKED),
 	NULL

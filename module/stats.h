@@ -17,6 +17,7 @@ enum heat_stat {
 	HEAT_STAT_SKIPPED,
 	HEAT_STAT_SURVEYS,
 	HEAT_STAT_FALLBACKS,
+	HEAT_STAT_STEP_BACKS,
 	/* Gauges, whose parts on each CPU may wrap below 0 */
 	HEAT_STAT_TABLE_BYTES,
 	HEAT_STAT_TRACKED,

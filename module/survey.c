@@ -10,6 +10,7 @@
 
 #include "livepatch/memcgs.h"
 #include "livepatch/reclaim.h"
+#include "harm.h"
 #include "heat.h"
 #include "stats.h"
 #include "survey.h"
@@ -27,7 +28,9 @@
 struct survey {
 	struct heat_tree *tree;
 	const struct reclaim_request *request;
+	unsigned long evicted;
 	unsigned long pages[HEAT_STAGE_LAST + 1];
+	struct reclaim_supply total;
 	unsigned long probed_pages;
 };
 
@@ -71,6 +74,24 @@ static void list_add_victim(struct heat_victim *list, int id, int pages)
 		list[i] = (struct heat_victim) { id, ATOMIC_INIT(pages) };
 }
 
+static bool roster_is_old(const struct heat_tree *tree)
+{
+	unsigned long max_age_ms = MAX_AGE_MS + MAX_AGE_MS_PER_MEMBER * READ_ONCE(tree->members);
+
+	return jiffies - READ_ONCE(tree->surveyed_at) > msecs_to_jiffies(max_age_ms);
+}
+
+/* Whoever is filling memory with a new heap would wait for each page of it that went to swap. */
+static bool is_allocating(const struct survey *survey, struct heat_lruvec *vec, u64 pages)
+{
+	u32 before = READ_ONCE(vec->anon), anon = min_t(u64, pages, INT_MAX);
+
+	WRITE_ONCE(vec->anon, clamp(before, anon, anon + HEAT_MAX_ISOLATED));
+	/* What it did before the shortage says nothing. */
+	return heat_sub(anon, before) > survey->evicted / 4 + RECLAIM_BATCH &&
+	       survey->evicted && !roster_is_old(survey->tree);
+}
+
 static void enroll(struct survey *survey, struct mem_cgroup *memcg, struct heat_lruvec *vec)
 {
 	struct heat_tree *tree = survey->tree;
@@ -87,8 +108,12 @@ static void enroll(struct survey *survey, struct mem_cgroup *memcg, struct heat_
 	reclaim_supply(survey->request, memcg, &supply);
 	size = supply.cache + supply.anon;
 	stage = stage_of(survey, memcg, vec, &supply, advice);
+	survey->total.cache += supply.cache;
+	survey->total.anon += supply.anon;
 	survey->pages[stage] += size;
 	survey->pages[HEAT_STAGE_LAST] += supply.at_risk;
+	if (is_allocating(survey, vec, supply.anon) && stage == HEAT_STAGE_ANON)
+		return;
 	if (stage == HEAT_STAGE_LAST)
 		return;
 
@@ -122,8 +147,10 @@ static int stages_to_steer(const struct survey *survey)
 	return stage;
 }
 
-static void roster_publish(struct heat_roster *roster, const struct heat_roster *draft)
+static void roster_publish(struct heat_tree *tree)
 {
+	const struct heat_roster *draft = &tree->draft;
+	struct heat_roster *roster = &tree->roster;
 	int stage, i;
 
 	for (stage = 0; stage < HEAT_NR_STAGES; stage++) {
@@ -134,10 +161,13 @@ static void roster_publish(struct heat_roster *roster, const struct heat_roster 
 			WRITE_ONCE(to[i].id, from[i].id);
 			atomic_set(&to[i].pages, atomic_read(&from[i].pages));
 		}
+		WRITE_ONCE(tree->marks[stage].slow, 0);
+		WRITE_ONCE(tree->marks[stage].dirty, 0);
 	}
 	WRITE_ONCE(roster->stages, draft->stages);
 	WRITE_ONCE(roster->probe, draft->probe);
 	WRITE_ONCE(roster->top, draft->top);
+	WRITE_ONCE(roster->has_cache, draft->has_cache);
 }
 
 static unsigned long tick_pages(const struct reclaim_request *request)
@@ -145,9 +175,10 @@ static unsigned long tick_pages(const struct reclaim_request *request)
 	return request->tree_pages / HEAT_TURNOVER_TICKS + 1;
 }
 
-static void peers_begin(struct heat_tree *tree, const struct reclaim_request *request)
+static void peers_begin(struct heat_tree *tree, const struct reclaim_request *request,
+			unsigned long evicted)
 {
-	tree->untimed += atomic_long_xchg(&tree->evicted, 0);
+	tree->untimed += evicted;
 	tree->peers = (struct heat_peers) {
 		.tree_pages = request->tree_pages,
 		.ticks = min_t(unsigned long, tree->untimed / tick_pages(request), MAX_TICKS),
@@ -165,7 +196,9 @@ static void survey_tree(struct heat_tree *tree, const struct reclaim_request *re
 	struct heat_lruvec *vec;
 
 	WRITE_ONCE(tree->writes, atomic_read(&heat_settings.writes));
-	peers_begin(tree, request);
+	survey.evicted = atomic_long_xchg(&tree->evicted, 0);
+	tree->review.evicted += survey.evicted;
+	peers_begin(tree, request, survey.evicted);
 	while ((memcg = heat_memcg_next(root, memcg))) {
 		vec = heat_table_find(memcg, request->nid);
 		if (vec)
@@ -185,8 +218,10 @@ static void survey_tree(struct heat_tree *tree, const struct reclaim_request *re
 			enroll(&survey, memcg, vec);
 	}
 	tree->draft.stages = stages_to_steer(&survey);
+	tree->draft.has_cache = !reclaim_mostly_anon(&survey.total);
+	tree->draft.probe = heat_harm_review(tree, request) ?: tree->draft.probe;
 
-	roster_publish(&tree->roster, &tree->draft);
+	roster_publish(tree);
 	WRITE_ONCE(tree->members, members);
 	WRITE_ONCE(tree->surveyed_at, jiffies);
 	WRITE_ONCE(tree->surveys, tree->surveys + 1);
@@ -197,11 +232,9 @@ static bool is_due(struct heat_tree *tree, const struct reclaim_request *request
 {
 	unsigned long members = READ_ONCE(tree->members);
 	unsigned long pages = max(PAGES_PER_MEMBER * members, tick_pages(request));
-	unsigned long max_age_ms = MAX_AGE_MS + MAX_AGE_MS_PER_MEMBER * members;
 
 	return !members || atomic_long_read(&tree->evicted) >= (stale ? members : pages) ||
-	       jiffies - READ_ONCE(tree->surveyed_at) > msecs_to_jiffies(max_age_ms) ||
-	       READ_ONCE(tree->writes) != atomic_read(&heat_settings.writes);
+	       roster_is_old(tree) || READ_ONCE(tree->writes) != atomic_read(&heat_settings.writes);
 }
 
 /* @stale: the caller has found the roster out of date, which is worth a look for each page. */

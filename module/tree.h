@@ -7,6 +7,7 @@
 #include <linux/cache.h>
 #include <linux/limits.h>
 #include <linux/minmax.h>
+#include <linux/workqueue.h>
 
 #include "table.h"
 
@@ -43,6 +44,40 @@ struct heat_roster {
 	int probe;
 	/* The override of the tree's root, which sets nobody in the tree apart */
 	enum heat_override top;
+	/* There is enough cache to keep a task that waits for memory from swapping. */
+	bool has_cache;
+};
+
+/**
+ * struct heat_marks - what walks have found out about a stage's victims; a bit for each
+ * @claimed: a reclaimer is visiting it
+ * @slow: until the next survey, it is no use to a task that waits for memory
+ * @dirty: nor is its cache to anybody else, as that waits for the disk
+ */
+struct heat_marks {
+	unsigned long claimed;
+	unsigned long slow;
+	unsigned long dirty;
+};
+
+/**
+ * struct heat_worker - livepatch/worker.c's state for a parent at its limit
+ * @credit: pages that it may scan in order to swap
+ * @stages: the tasks' reclaim_request.passed_over, since it last ran
+ * @busy: held from when @work is queued to its end, along with a reference to @root
+ * @may_swap: that of the task which has queued it
+ * @root: the top of the tree; set along with the next two on first use
+ * @nid: the node
+ * @work: one walk
+ */
+struct heat_worker {
+	atomic_long_t credit;
+	atomic_t stages;
+	unsigned long busy;
+	bool may_swap;
+	struct mem_cgroup *root;
+	int nid;
+	struct work_struct work;
 };
 
 static inline enum heat_override heat_override_in(const struct heat_roster *roster,
@@ -59,15 +94,40 @@ static inline void heat_victim_set(struct heat_victim *victim, unsigned long pag
 }
 
 /**
+ * struct heat_review - what harm.c knows of a tree. Only surveys write to it.
+ * @victim: the ID of the memcg for whose sake the tree has stepped back, or 0
+ * @harm: what it suffered
+ * @left: reviews before the tree may be steered again
+ * @pause: how many that were at first, less the sound ones since
+ * @suspect: the ID of a memcg that is being spared without evidence
+ * @probes: how many more it is to have
+ * @evicted: pages lost since the last review
+ */
+struct heat_review {
+	int victim;
+	enum heat_harm harm;
+	int left;
+	int pause;
+	int suspect;
+	int probes;
+	unsigned long evicted;
+};
+
+/**
  * struct heat_tree - what the walks below one memcg, on one node, have in common
  * @roster: the result of the latest survey
  * @surveys: how many there have been
  * @surveyed_at: when it ended
  * @writes: heat_settings.writes when it began
  * @members: how many memcgs it met
- * @evicted: pages lost since then
+ * @review: the guard's account
+ * @evicted: pages lost since the latest survey
+ * @vain: pages that walks have scanned in vain since the last review
+ * @vain_id: the memcg that they last scanned so
  * @slab_debt: pages that walks have taken, for which no slab has been shrunk yet
  * @slab_paid_at: when slab last was
+ * @marks: for each stage of @roster
+ * @worker: does the slow work at a parent's limit
  * @surveying: held by the one task that may use the members below
  * @untimed: pages lost that have yet to make a tick
  * @peers: the policy's account of the survey under way
@@ -79,10 +139,15 @@ struct heat_tree {
 	unsigned long surveyed_at;
 	int writes;
 	unsigned int members;
+	struct heat_review review;
 
 	atomic_long_t evicted ____cacheline_aligned_in_smp;
+	atomic_long_t vain;
+	int vain_id;
 	atomic_long_t slab_debt;
 	unsigned long slab_paid_at;
+	struct heat_marks marks[HEAT_NR_STAGES];
+	struct heat_worker worker;
 
 	unsigned long surveying;
 	unsigned long untimed;

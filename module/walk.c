@@ -5,7 +5,13 @@
  * A walk goes through the stages that have dearer memory behind them, and in each stage the
  * largest memcg gives next. If that falls short, the kernel's own walk follows. So the
  * kernel's escalation, up to the OOM killer, never rests on a memcg that heat hid from it.
+ *
+ * A task that waits for memory takes only what is quick to get. It passes over the rest, which
+ * is for kswapd, or for the worker at a parent's limit.
  */
+#include <linux/bitops.h>
+#include <linux/hash.h>
+
 #include "livepatch/memcgs.h"
 #include "livepatch/reclaim.h"
 #include "heat.h"
@@ -18,7 +24,7 @@
 #define MAX_VISIT		4096UL
 /* Bounds the time that a stage which gives nothing can add to a stall. */
 #define SCANS_PER_GOAL		32
-/* The kernel's default, from which a walk may meet all of its goal by swapping */
+/* The kernel's default, from which every walk may swap */
 #define FULL_SWAPPINESS		60
 /* A reserve, such as a boost of the watermarks, is not worth any page that may be missed. */
 #define RESERVE_STAGES		HEAT_STAGE_UNTESTED
@@ -32,7 +38,6 @@ struct walk {
 	unsigned long batch;
 	/* With the present roster */
 	unsigned long freed;
-	unsigned long swapped;
 	unsigned long scanned[HEAT_NR_STAGES];
 	/* The latest victim gave readily, and has more than it is about to use. */
 	bool plenty;
@@ -64,15 +69,34 @@ static bool takes_only_cache(enum heat_stage stage)
 	return stage > HEAT_STAGE_FIRST && stage < HEAT_STAGE_ANON;
 }
 
+/*
+ * A lower swappiness permits it with only some of the rosters. Their share falls as the square,
+ * since the kernel's own walk swaps nothing at all while it finds cache that is not missed.
+ */
+static bool swappiness_permits(const struct heat_tree *tree, int swappiness)
+{
+	u32 draw = hash_32(READ_ONCE(tree->surveys), 16) * FULL_SWAPPINESS * FULL_SWAPPINESS >> 16;
+
+	return draw < swappiness * swappiness;
+}
+
 static bool may_swap(const struct walk *walk, enum heat_stage stage,
 		     const struct reclaim_supply *supply)
 {
-	unsigned long limit = walk->request->goal * min(supply->swappiness, FULL_SWAPPINESS) /
-			      FULL_SWAPPINESS;
+	struct reclaim_request *request = walk->request;
 
-	if (takes_only_cache(stage))
+	if (!request->may_swap || takes_only_cache(stage) || supply->anon <= supply->cache / 8 ||
+	    !swappiness_permits(walk->tree, supply->swappiness))
 		return false;
-	return supply->anon > supply->cache / 8 && walk->swapped + RECLAIM_BATCH / 4 <= limit;
+	if (request->worker)
+		return request->swap_scans < request->goal;
+	/* Where there is little cache, the kernel's own walk would swap as well. */
+	if (request->kswapd || !READ_ONCE(walk->tree->roster.has_cache))
+		return true;
+
+	request->passed_over |= BIT(stage);
+	request->spared_swap = true;
+	return false;
 }
 
 /* Returns whether the memcg has anything for this stage. */
@@ -105,8 +129,13 @@ static void probe(struct walk *walk)
 	unsigned long scans = 0, freed = 0;
 	struct heat_lruvec *vec;
 
-	if (!request->background || !READ_ONCE(walk->tree->roster.probe))
+	if (!READ_ONCE(walk->tree->roster.probe))
 		return;
+	if (reclaim_is_awaited(request)) {
+		/* A probe is in no stage. */
+		request->passed_over |= BIT(HEAT_NR_STAGES);
+		return;
+	}
 
 	memcg = heat_memcg_get_below(request->root, xchg(&walk->tree->roster.probe, 0));
 	vec = memcg ? heat_table_find(memcg, request->nid) : NULL;
@@ -121,50 +150,88 @@ static void probe(struct walk *walk)
 	heat_memcg_put(memcg);
 }
 
-/* Returns whether the memcg is worth another visit in this walk. */
-static bool visit(struct walk *walk, struct mem_cgroup *memcg, enum heat_stage stage,
-		  struct heat_victim *victim)
+/* The first scans only find out which pages are idle, so each goes deeper than the last. */
+static unsigned long pages_to_scan(const struct walk *walk, const struct reclaim_scan *scan,
+				   unsigned long futile)
 {
+	const struct reclaim_request *request = walk->request;
+
+	if (reclaim_is_awaited(request) || (request->worker && scan->swap))
+		return walk->batch;
+	return clamp(futile / 2, walk->batch, SCANS_PER_GOAL / 4 * walk->batch);
+}
+
+static void count_scan(struct walk *walk, const struct heat_lruvec *vec, enum heat_stage stage,
+		       const struct reclaim_scan *scan, unsigned long freed)
+{
+	struct heat_tree *tree = walk->tree;
+
+	walk->freed += freed;
+	walk->scanned[stage] += scan->scanned;
+	walk->request->swap_scans += scan->swap ? scan->scanned : 0;
+	atomic_long_add(freed, &tree->slab_debt);
+	if (scan->scanned > 2 * freed) {
+		atomic_long_add(scan->scanned - freed, &tree->vain);
+		WRITE_ONCE(tree->vain_id, vec->id);
+	}
+}
+
+/* The worker leaves to the tasks what they can take quickly. */
+static bool cache_is_wanted(const struct reclaim_request *request, struct heat_marks *marks, int i)
+{
+	return !test_bit(i, &marks->dirty) && (!request->worker || test_bit(i, &marks->slow));
+}
+
+/* Returns whether the memcg, which is victim @i of its stage, is worth another visit. */
+static bool visit(struct walk *walk, struct mem_cgroup *memcg, enum heat_stage stage, int i)
+{
+	struct heat_victim *victim = &walk->tree->roster.victims[stage][i];
+	struct heat_marks *marks = &walk->tree->marks[stage];
 	struct reclaim_request *request = walk->request;
 	struct heat_lruvec *vec = heat_table_find(memcg, request->nid);
 	unsigned long futile = vec ? READ_ONCE(vec->futile) : 0, freed;
 	bool misplaced = !vec || !belongs_in(walk, memcg, vec, stage), worthwhile;
-	struct reclaim_scan scan;
+	struct reclaim_scan scan = { };
 
 	walk->stale |= misplaced;
 	if (misplaced || !plan_scan(walk, memcg, stage, &scan) ||
-	    futile >= RECLAIM_MAX_SCANS * scan.size) {
+	    futile >= RECLAIM_MAX_SCANS * scan.size ||
+	    (!scan.swap && !cache_is_wanted(request, marks, i))) {
 		heat_stat_add(HEAT_STAT_SKIPPED, 1);
 		return false;
 	}
 
-	/* Claims the batch, so that other reclaimers turn to the next largest. */
-	heat_victim_set(victim, heat_sub(atomic_read(&victim->pages), walk->batch));
-
-	/* The first scans only find out which pages are idle, so each goes deeper than the last. */
 	scan.wanted = min(walk->batch, scan.size);
-	scan.pages = clamp(futile / 2, walk->batch, SCANS_PER_GOAL / 4 * walk->batch);
+	scan.pages = pages_to_scan(walk, &scan, futile);
 	freed = reclaim_scan(request, memcg, &scan);
-	worthwhile = freed >= scan.wanted || freed >= scan.scanned / 4;
+	count_scan(walk, vec, stage, &scan, freed);
 
-	walk->freed += freed;
+	worthwhile = freed >= scan.wanted || freed >= scan.scanned / 4;
 	walk->plenty = worthwhile && scan.size > freed + 2 * walk->batch;
-	walk->scanned[stage] += scan.scanned;
-	walk->swapped += scan.swap ? freed : 0;
-	atomic_long_add(freed, &walk->tree->slab_debt);
-	WRITE_ONCE(vec->futile, worthwhile ? 0 : futile + min(scan.scanned, scan.size));
+
+	/* Only the disk can clean pages, so they are no reason to scan deeper, nor to give up. */
+	if (!scan.dirty)
+		futile = worthwhile ? 0 : futile + min(scan.scanned, scan.size);
+	WRITE_ONCE(vec->futile, min_t(u64, futile, U32_MAX));
+
+	/* A new roster may have another memcg in this place. */
+	if (READ_ONCE(victim->id) != vec->id)
+		return false;
+
 	heat_victim_set(victim, worthwhile ? heat_sub(scan.size, freed) :
 					     atomic_read(&victim->pages) / 2);
+	if (scan.dirty)
+		set_bit(i, &marks->dirty);
+	else if (reclaim_is_awaited(request) &&
+		 futile >= (scan.swap ? 1 : RECLAIM_MAX_SCANS) * RECLAIM_BATCH)
+		set_bit(i, &marks->slow);
 
 	/* Slab comes free after a grace period, and only kswapd can count on it meanwhile. */
-	if (scan.slab && freed)
-		return request->kswapd;
-	/* Where kswapd can wait for swap, a task that needs memory does not. */
-	return worthwhile || !scan.swap || request->background;
+	return !scan.dirty && (!scan.slab || !freed || request->kswapd);
 }
 
 /* The largest that is not @done, or -1 */
-static int next_victim(struct walk *walk, const struct heat_victim *list, unsigned long done)
+static int largest_victim(const struct heat_victim *list, unsigned long done)
 {
 	int i, best = -1;
 
@@ -172,10 +239,18 @@ static int next_victim(struct walk *walk, const struct heat_victim *list, unsign
 		if (!(done & BIT(i)) &&
 		    (best < 0 || atomic_read(&list[i].pages) > atomic_read(&list[best].pages)))
 			best = i;
-
-	/* A full list may have left some out. */
-	walk->stale |= best < 0 && i == HEAT_STAGE_VICTIMS;
 	return best;
+}
+
+/* The largest that nobody else is visiting, or -1 */
+static int claim_victim(const struct heat_victim *list, unsigned long done, unsigned long *claimed)
+{
+	int i;
+
+	while ((i = largest_victim(list, done | READ_ONCE(*claimed))) >= 0 &&
+	       test_and_set_bit(i, claimed))
+		done |= BIT(i);
+	return i;
 }
 
 static int stages(const struct walk *walk)
@@ -189,22 +264,38 @@ static int stages(const struct walk *walk)
 static bool stage_step(struct walk *walk, enum heat_stage stage, unsigned long *done)
 {
 	struct heat_victim *list = walk->tree->roster.victims[stage];
+	struct heat_marks *marks = &walk->tree->marks[stage];
+	struct reclaim_request *request = walk->request;
 	struct mem_cgroup *memcg;
-	int i;
+	int claim, i;
 
 	if (!READ_ONCE(list->id) ||
-	    walk->scanned[stage] >= SCANS_PER_GOAL * max(walk->request->goal, walk->batch))
+	    walk->scanned[stage] >= SCANS_PER_GOAL * max(request->goal, walk->batch))
 		return false;
 
-	i = next_victim(walk, list, *done);
-	if (i < 0)
+	if (request->worker && !(request->passed_over & BIT(stage)))
 		return false;
+	if (reclaim_is_awaited(request) && READ_ONCE(marks->slow)) {
+		*done |= READ_ONCE(marks->slow);
+		request->passed_over |= BIT(stage);
+	}
+
+	/* If all are taken, sharing one is still better than going on to dearer memory. */
+	claim = claim_victim(list, *done, &marks->claimed);
+	i = claim < 0 ? largest_victim(list, *done) : claim;
+	if (i < 0) {
+		/* A full list may have left some out. */
+		walk->stale |= READ_ONCE(list[HEAT_STAGE_VICTIMS - 1].id);
+		return false;
+	}
 
 	walk->plenty = false;
-	memcg = heat_memcg_get_below(walk->request->root, READ_ONCE(list[i].id));
-	if (!memcg || !visit(walk, memcg, stage, &list[i]))
+	memcg = heat_memcg_get_below(request->root, READ_ONCE(list[i].id));
+	if (!memcg || !visit(walk, memcg, stage, i))
 		*done |= BIT(i);
 	heat_memcg_put(memcg);
+	if (claim >= 0)
+		clear_bit(claim, &marks->claimed);
 	return true;
 }
 

@@ -90,7 +90,7 @@ def guest_system(slot, kernel, lru, request):
     system = slot.boot(Machine(kernel.name, files=files, **machine_fields(request.node)))
     system.use_lru(lru)
     # Or kswapd would take cache before the test's pressure, for what the last test fragmented.
-    system.run("echo 0 >/proc/sys/vm/watermark_boost_factor")
+    system.run("cd /proc/sys/vm; echo 0 >watermark_boost_factor; echo 10 >watermark_scale_factor")
     yield system
     if system.guest.alive:
         system.clean_up()

@@ -122,6 +122,10 @@ def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
         "overshoot": _overshoot(run, scenario.nodes),
         "allocation_ms": took_ms,
         "longest_stall_ms": stall_ms,
+        "stepped_back_s": sum(
+            any(row.harm != "none" for t in scenario.tenants for row in s.rows(t.name))
+            for s in run.snapshots
+        ),
     }
 
 

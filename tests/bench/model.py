@@ -23,7 +23,8 @@ def build(program: str) -> Path:
     """`host` has all that chooses victims, and `driver` the policies alone."""
     own, shared = ["driver"], POLICIES
     if program == "host":
-        own, shared = ["host", "tenant"], [*POLICIES, "settings", "heat", "watch", "survey", "walk"]
+        own = ["host", "tenant"]
+        shared = [*POLICIES, *"policy_testing settings heat watch harm survey walk".split()]
     folder = BUILD / "model"
     with locked(folder):
         # kernel.h stands in for all of the kernel's headers.
@@ -33,6 +34,7 @@ def build(program: str) -> Path:
                 (folder / name).touch()
         flags = ["-O2", "-Wall", "-Werror", "-fsanitize=undefined", "-fno-sanitize-recover"]
         flags += ["-include", f"{SOURCES}/kernel.h", "-idirafter", str(folder), "-I."]
+        flags += ["-DHEAT_TESTING"]
         files = [SOURCES / f"{name}.c" for name in own] + [f"module/{name}.c" for name in shared]
         host("cc", *flags, "-o", folder / "new", *files, "-lm", cwd=PROJECT)
         return (folder / "new").rename(folder / program)
@@ -50,6 +52,8 @@ class Tenant:
     stop_s: float = FOREVER_S
     period_s: float = FOREVER_S
     work_s: float = FOREVER_S
+    # The share of the walk's visits in which it gives nothing
+    stubborn: float = 0
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ class Outcome:
     misses_per_s: float
     mb: float
     heat: int
+    # The turnovers until the guard stepped back for its sake, or 0
+    harmed_at: float
 
     @property
     def miss_share(self) -> float:
@@ -98,18 +104,21 @@ class Host:
         return replace(slow, tenants=tenants, mb=self.mb * factor, disk_s=self.disk_s)
 
     def run(self, contender: str) -> list[Outcome]:
-        """The contender is stock, oracle or heat."""
+        """The contender is stock, oracle, heat, or a policy of a testing build."""
         lines = [f"{self.mb * PAGES_PER_MB} {self.disk_s} {self.settle_s} {self.measure_s}"]
         lines += [
             f"{t.in_order:d} {t.mb * PAGES_PER_MB} {t.touches_per_s} {t.skew} {t.start_s} "
-            f"{t.stop_s} {t.period_s} {t.work_s} {t.hot and contender == 'oracle':d}"
+            f"{t.stop_s} {t.period_s} {t.work_s} {t.hot and contender == 'oracle':d} "
+            f"{t.stubborn}"
             for t in self.tenants
         ]
-        command = [str(build("host")), "heat" if contender == "heat" else "stock"]
+        policy = {"heat": "adaptive", "oracle": "stock"}.get(contender, contender)
+        command = [str(build("host")), policy]
         output = subprocess.check_output(command, input="\n".join(lines), text=True, timeout=600)
+        rows = (map(float, line.split()) for line in output.splitlines())
         return [
-            Outcome(float(touches), float(misses), float(pages) / PAGES_PER_MB, int(heat))
-            for touches, misses, pages, heat in map(str.split, output.splitlines())
+            Outcome(touches, misses, pages / PAGES_PER_MB, int(heat), harmed_at)
+            for touches, misses, pages, heat, harmed_at in rows
         ]
 
     def requests_per_s(self, contender: str) -> float:

@@ -15,6 +15,7 @@ COLUMNS = {
 # Two figures this close count as equal.
 TOLERANCE = 0.02
 RECLAIM_CPU_CEILING = 1.05
+STALL_CEILING = 1.25
 # The share of the gap to close. Less where the measured time begins before heat can know.
 GAP = 0.97
 SUDDEN_GAP = 0.9
@@ -58,7 +59,7 @@ class Contest:
         return statistics.median(run.figures[figure] for run in self.runs[contender])
 
     def _by_seed(self, contender: str, figure: str = "requests_per_s") -> dict[int, float]:
-        return {run.seed: run.figures[figure] for run in self.runs.get(contender, [])}
+        return {run.seed: run.figures.get(figure, 0) for run in self.runs.get(contender, [])}
 
     def ratios(self, contender: str, base: str, figure: str = "requests_per_s") -> list[float]:
         """Seed by seed, since the seeds differ in load."""
@@ -107,6 +108,7 @@ class Contest:
             yield "p99_ms", 1
         if self.gap_closed() is not None:
             yield "p99_ms", 0.5
+        yield from ((figure, STALL_CEILING) for figure in ("allocation_ms", "longest_stall_ms"))
         if self.scenario == "equal":
             yield from ((figure, 1 + TOLERANCE) for figure in ("pgsteal_spread", "overshoot"))
 
@@ -126,6 +128,8 @@ class Contest:
         }
         if kills["adaptive"] > kills["stock"]:
             yield "an OOM kill that stock avoids"
+        if any(run.figures.get("stepped_back_s") for run in self.runs["adaptive"]):
+            yield "the guard has stepped back"
         if self.scenario == "equal" and (index := self.median("adaptive", "jain_index")) < 0.99:
             yield f"Jain's index is {index:.3f}"
         if self.scenario == "roles" and "oracle" in self.runs and self.recovery_s() > 5:

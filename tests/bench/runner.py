@@ -13,10 +13,11 @@ from ..harness.system import CGROUPS, TABLE, Row, System, parse_counters, parse_
 from . import stage
 from .scenario import Program, Scenario, Tenant
 
-POLICIES = ["adaptive", "rfc", "alike"]
+POLICIES = ["adaptive", "rfc", "alike", "backwards"]
 # "released" is the latest release's module, at its defaults.
 MODULES = [*POLICIES, "released"]
-CONTENDERS = ["stock", "oracle", *MODULES, "psi-loop"]
+# "backwards" is only for a test of the guard.
+CONTENDERS = ["stock", "oracle", *(name for name in MODULES if name != "backwards"), "psi-loop"]
 STOPWATCH = "/sys/module/stopwatch/parameters"
 # Each tenant has this much of /dev/nullb0 to itself.
 DISK_MB = 32768
@@ -224,7 +225,7 @@ def _module(case: Case) -> Path:
     kernel = kernels.get(case.kernel)
     if case.contender == "released":
         return kernels.released_module(kernel)
-    return kernels.module(kernel, testing=case.contender == "alike")
+    return kernels.module(kernel, testing=case.contender in ("alike", "backwards"))
 
 
 def run(case: Case, on_progress: Callable[[float], None]) -> str:
@@ -239,6 +240,8 @@ def run(case: Case, on_progress: Callable[[float], None]) -> str:
             guest.run("rm /memcg_heat.ko")
         for program in case.programs:
             guest.put(f"/usr/local/bin/{program}", initramfs.program(program))
+        # That is one of the figures.
+        system.expect("stepping back to stock reclaim")
         running = pool.submit(guest.run, script(case), TIME_LIMIT_S)
         while not wait([running], timeout=1).done:
             on_progress(guest.console().count("#tick") / seconds)

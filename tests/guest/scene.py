@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Cgroups with a known amount of cache and heat, and pressure that grows step by step."""
 
-from ..harness.system import CGROUPS, SYSFS
+import re
+from contextlib import contextmanager
+
+from ..harness.system import CGROUPS, SYSFS, TRACING
 
 # Random refaults that earn each level, in a cgroup that reclaim has not yet visited
 REFAULTS = {"cold": 0, "warm": 1, "hot": 64}
@@ -114,6 +117,18 @@ def probe(system, parent=None, after_set_up=lambda: None):
     )
     system.clean_up()
     return share < 0.05
+
+
+@contextmanager
+def tracing(system, function):
+    """Yields a list, which at the end has the name of the task for each call."""
+    callers = []
+    system.run(f"cd {TRACING}; echo {function} >set_ftrace_filter; echo function >current_tracer")
+    try:
+        yield callers
+    finally:
+        trace = system.run(f"cd {TRACING}; cat trace; echo nop >current_tracer")
+    callers += re.findall(rf"^ *(\S+)-\d+ .*: {function} ", trace, re.MULTILINE)
 
 
 def oom_kills(system):

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The guard trips on harm that heat does, and on nothing else.
 
-It logs an error when it trips, so every other test shows the second half as well.
+It logs when it trips or steps back, so every other test shows the second half as well.
 """
 
 import pytest
@@ -52,6 +52,29 @@ def test_a_bad_policy_trips_the_guard_which_stays_off_and_says_why(
     fill(faulty, "pods/stream", 32)
     assert faulty.stats()["heat_walks"] > before["heat_walks"]
     assert faulty.get("fallback") == "none"
+
+
+def test_the_guard_steps_back_from_a_backwards_policy_until_it_is_replaced(faulty):
+    def harms():
+        return {row.path: row.harm for row in faulty.table() if row.harm != "none"}
+
+    faulty.set(policy="backwards")
+    faulty.cgroup("pods")
+    faulty.cgroup("pods/service")
+    faulty.run(f"tenant serve -g {CGROUPS}/pods/service -f /dev/nullb0 -o 200000 -s 8 -p 1000")
+    stream_until(faulty, f"grep -qx 1 {SYSFS}/stats/step_backs")
+    assert harms() == {"/pods/service": "refaults"}
+    (line,) = faulty.complaints()
+    assert f"(refaults): cgroup {faulty.row('pods/service').inode} on node 0" in line
+
+    before = faulty.stats()
+    fill(faulty, "pods/stream", 64, "-f /dev/nullb0 -o 300000")
+    assert faulty.stats()["heat_walks"] == before["heat_walks"]
+    assert (faulty.get("fallback"), faulty.get("mode")) == ("none", "on")
+
+    faulty.set(policy="adaptive")
+    faulty.guest.wait_until(f"[ $(cat {SYSFS}/stats/heat_walks) -gt {before['heat_walks']} ]")
+    assert harms() == {} and faulty.stats()["step_backs"] == 1
 
 
 def test_a_host_where_all_is_hot_does_not_trip_the_guard(faulty):

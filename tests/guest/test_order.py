@@ -125,11 +125,16 @@ def test_a_cgroup_earns_nothing_from_pages_that_the_last_owner_of_its_id_lost(sy
     assert [system.row(name).heat for name in heirs] == [0] * 6
 
 
-def test_idle_anonymous_memory_is_swapped_before_hot_cache_goes(system):
+def test_kswapd_swaps_idle_anonymous_memory_before_hot_cache_goes(system):
+    """A task that outran it would take clean cache, so each step fits between the watermarks."""
     tenant(system, "hot", "hot", 60)
     system.cgroup("idle")
     system.run(f"tenant hold -g {CGROUPS}/idle -a anon -s 60")
-    assert Squeeze(system, ["hot", "idle"]).until(40)["hot"] < 4
+    squeeze = Squeeze(system, ["hot", "idle"])
+    system.run("echo 500 >/proc/sys/vm/watermark_scale_factor")
+    for lost in squeeze.steps(40):
+        system.guest.wait_until("grep -q 'State:.S' /proc/$(pidof kswapd0)/status")
+        assert lost["hot"] < 4
 
 
 def test_cold_memory_that_cannot_be_swapped_does_not_hold_reclaim_up(system):

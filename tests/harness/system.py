@@ -55,6 +55,8 @@ class Row:
     override: str
     reason: str
     path: str
+    # The released module has no such column.
+    harm: str = "none"
 
 
 def parse_table(text: str) -> list[Row]:

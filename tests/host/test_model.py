@@ -97,3 +97,33 @@ def test_a_stream_pays_before_an_idle_cgroup_that_may_wake():
 def test_a_service_that_is_doing_well_reads_as_hot():
     *services, backup = replace(HOSTS["backup"], settle_s=300).run("heat")
     assert min(outcome.heat for outcome in services) >= 8 and backup.heat == 0
+
+
+def harmed_at(outcomes):
+    return [outcome.harmed_at for outcome in outcomes if outcome.harmed_at]
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_the_guard_leaves_a_sound_order_alone(name):
+    assert not harmed_at(HOSTS[name].run("heat"))
+
+
+@pytest.mark.parametrize("factor", [1, 1000])
+@pytest.mark.parametrize("name", ["backup", "rescan", "idle"])
+def test_a_policy_that_ranks_the_wrong_way_round_is_caught_at_any_size(name, factor):
+    host = replace(HOSTS[name], settle_s=30).larger(factor)
+    stock, backwards = host.run("stock"), host.run("backwards")
+    (turnovers,) = harmed_at(backwards)
+    assert turnovers < 2
+    for before, after in zip(stock, backwards, strict=True):
+        assert after.touches_per_s >= 0.95 * before.touches_per_s
+
+
+def test_the_guard_probes_idle_memory_that_a_policy_spares_without_evidence():
+    idle, *services = Host([Tenant(150), service(170), service(170)], settle_s=30).run("backwards")
+    assert 0 < min(harmed_at(services)) < 2 and idle.mb < 130
+
+
+def test_the_guard_steps_back_from_scanning_in_vain():
+    host = Host([service(90)] * 4 + [replace(stream(100), stubborn=0.98)])
+    assert [bool(outcome.harmed_at) for outcome in host.run("heat")] == [False] * 4 + [True]

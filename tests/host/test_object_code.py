@@ -68,6 +68,23 @@ def test_no_wrapper_hides_from_livepatchs_stack_check(objects):
             assert not leaves or "__x86_return_thunk" in jump, f"{name} has a tail call"
 
 
+@pytest.mark.only_on("6.12")
+@pytest.mark.long
+def test_no_sleeping_lock_is_taken_where_pages_leave_and_come_back(kernel_name):
+    """Tracepoints and ftrace run with preemption off. Under PREEMPT_RT a spinlock_t sleeps."""
+    kernel = kernels.get("6.12-rt")
+    kernels.module(kernel)
+    sleeping = {path.stem for path in kernel.objects.glob("*/*.o") if "rt_spin" in host("nm", path)}
+    assert "context" in sleeping and not sleeping & {"pages", "watch", "heat", "table"}
+
+
+def test_a_refault_waits_for_no_lock(objects):
+    back = functions(objects / "module/heat.o")["heat_back"]
+    assert "spin_trylock" in back and "spin_lock" not in back
+    for name in ("livepatch/pages.o", "module/watch.o"):
+        assert "spin_lock" not in host("nm", objects / name)
+
+
 def test_calls_go_one_way_with_no_circle_among_files(objects):
     files = list(objects.glob("*/*.o"))
     homes = {name: f for f in files for name in symbols(f, "--defined-only", "--extern-only")}

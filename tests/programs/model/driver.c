@@ -33,7 +33,7 @@ static void apply(char kind, const u64 *n)
 	policy->age(&rating, &params, n[0]);
 	if (kind == 'v')
 		policy->visit(&rating, &params,
-			      &(struct heat_visit){ n[4], n[1], n[2], n[2], n[3], n[5] });
+			      &(struct heat_visit){ n[4], n[1], n[2], n[2], n[2], n[3], n[5] });
 	if (kind == 's' && policy->tally)
 		survey(n[1], n[2], n[3], n[4]);
 	for (u64 i = 0; kind == 'w' && policy->watch && i < n[1]; i++)

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A host in user space, with the module's own policy, survey and walk: host stock|heat
+ * A host in user space, with the module's own policy, survey and walk: host stock|POLICY
  *
  * The first line of input describes the host, and each further one a tenant:
  *
  *   PAGES DISK_S SETTLE_S MEASURE_S
- *   IN_ORDER PAGES TOUCHES_PER_S SKEW START_S STOP_S PERIOD_S WORK_S PROTECTED
+ *   IN_ORDER PAGES TOUCHES_PER_S SKEW START_S STOP_S PERIOD_S WORK_S PROTECTED STUBBORN
  *
  * For each tenant it prints the touches and the misses a second, and its pages and its heat at
- * the end. The kernel's own walk takes from every tenant in proportion to its size.
+ * the end, and the turnovers until the guard named it, or 0. The kernel's own walk takes from
+ * every tenant in proportion to its size.
  */
 #include <err.h>
 #include <math.h>
@@ -16,6 +17,7 @@
 
 #include "livepatch/memcgs.h"
 #include "livepatch/reclaim.h"
+#include "module/harm.h"
 #include "module/heat.h"
 #include "module/stats.h"
 #include "module/survey.h"
@@ -35,7 +37,7 @@ enum heat_fallback heat_fallback;
 static struct mem_cgroup *tenants;
 static int nr_tenants = 1;
 static struct heat_tree tree;
-static double memory, free_pages;
+static double memory, free_pages, turnovers;
 static bool loaded;
 
 #define for_each_tenant(t) for (struct mem_cgroup *t = tenants + 1; t < tenants + nr_tenants; t++)
@@ -89,8 +91,9 @@ static unsigned long take(struct mem_cgroup *tenant, unsigned long pages, enum h
 	pages = MIN(pages, tenant_size(tenant));
 	tenant_evict(tenant, pages, loaded);
 	free_pages += pages;
+	turnovers += pages / memory;
 	if (loaded && pages) {
-		heat_visit(&tenant->vec, &(struct heat_visit){ cause, pages, pages, pages });
+		heat_visit(&tenant->vec, &(struct heat_visit){ cause, pages, pages, pages, pages });
 		atomic_long_add(pages, &tree.evicted);
 	}
 	return pages;
@@ -100,6 +103,8 @@ unsigned long reclaim_scan(const struct reclaim_request *request, struct mem_cgr
 			   struct reclaim_scan *scan)
 {
 	scan->scanned = scan->pages;
+	if (drand48() < memcg->stubborn)
+		return 0;
 	return take(memcg, scan->wanted, request->probing ? HEAT_BY_PROBE : HEAT_BY_COMPETITION);
 }
 
@@ -124,13 +129,12 @@ static void kswapd(void)
 		.goal = 4 * memory * WATERMARK_GAP,
 		.tree_pages = memory,
 		.kswapd = true,
-		.background = true,
 	};
 
 	while (!reclaim_goal_met(&request)) {
 		if (loaded)
 			heat_survey_if_due(&tree, &request, false);
-		if (!loaded || !heat_walk(&tree, &request))
+		if (!loaded || heat_has_stepped_back(&tree) || !heat_walk(&tree, &request))
 			stock_walk(fmin(memory * WATERMARK_GAP - free_pages + 1, request.goal));
 	}
 }
@@ -165,6 +169,8 @@ static void run(double now_s, double end_s, double disk_s)
 		for_each_tenant(tenant) {
 			tenant_run(tenant, now_s, step_s, disk_s);
 			free_pages -= tenant_size(tenant);
+			if (tenant->vec.harm && !tenant->harmed_at)
+				tenant->harmed_at = turnovers;
 		}
 		now_s += step_s;
 	}
@@ -177,8 +183,9 @@ static void read_tenants(void)
 
 	tenants = calloc(1, sizeof(t));
 	tenants->vec.id = 1;
-	while (scanf("%d %lf %lf %lf %lf %lf %lf %lf %d", &in_order, &t.pages, &t.touches_per_s,
-		     &t.skew, &t.start_s, &t.stop_s, &t.period_s, &t.work_s, &protected) == 9) {
+	while (scanf("%d %lf %lf %lf %lf %lf %lf %lf %d %lf", &in_order, &t.pages, &t.touches_per_s,
+		     &t.skew, &t.start_s, &t.stop_s, &t.period_s, &t.work_s, &protected,
+		     &t.stubborn) == 10) {
 		t.in_order = in_order;
 		t.protected = protected;
 		t.vec.id = nr_tenants + 1;
@@ -194,8 +201,10 @@ int main(int argc, char **argv)
 	double disk_s, settle_s, measure_s;
 
 	if (argc != 2 || scanf("%lf %lf %lf %lf", &memory, &disk_s, &settle_s, &measure_s) != 4)
-		errx(2, "usage: host stock|heat <description");
-	loaded = !strcmp(argv[1], "heat");
+		errx(2, "usage: host stock|POLICY <description");
+	loaded = strcmp(argv[1], "stock");
+	while (loaded && strcmp(heat_policy_names[heat_settings.policy], argv[1]))
+		heat_settings.policy++;
 	free_pages = memory;
 	read_tenants();
 	if (heat_watch_init(memory))
@@ -206,7 +215,7 @@ int main(int argc, char **argv)
 		tenant->touches = tenant->misses = 0;
 	run(settle_s, settle_s + measure_s, disk_s);
 	for_each_tenant(tenant)
-		printf("%g %g %g %u\n", tenant->touches / measure_s, tenant->misses / measure_s,
-		       tenant_size(tenant), tenant->vec.heat);
+		printf("%g %g %g %u %g\n", tenant->touches / measure_s, tenant->misses / measure_s,
+		       tenant_size(tenant), tenant->vec.heat, tenant->harmed_at);
 	return 0;
 }

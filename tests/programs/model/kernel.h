@@ -17,8 +17,11 @@ typedef int64_t s64;
 typedef struct { int counter; } atomic_t;
 typedef struct { long counter; } atomic_long_t;
 typedef int raw_spinlock_t;
+struct work_struct { };
 
+#define U8_MAX		UINT8_MAX
 #define U16_MAX		UINT16_MAX
+#define U32_MAX		UINT32_MAX
 #define NSEC_PER_SEC	1000000000UL
 #define NODES_SHIFT	0
 #define BIT(n)		(1UL << (n))
@@ -33,11 +36,13 @@ typedef int raw_spinlock_t;
 #define max		MAX
 #define DIV_ROUND_UP	howmany
 #define min_t(type, a, b)		MIN((type)(a), (type)(b))
+#define max_t(type, a, b)		MAX((type)(a), (type)(b))
 #define clamp(n, low, high)		MIN(MAX(n, low), high)
 #define clamp_t(type, n, low, high)	clamp((type)(n), (type)(low), (type)(high))
 #define ilog2(n)			(63 - __builtin_clzl(n))
 #define roundup_pow_of_two(n)		BIT(ilog2((n) - 1) + 1)
 #define hash_64(n, bits)		((n) * 0x61c8864680b583ebUL >> (64 - (bits)))
+#define hash_32(n, bits)		((u32)((n) * 0x61c88647U) >> (32 - (bits)))
 #define vzalloc(size)			calloc(1, size)
 #define vfree				free
 
@@ -47,8 +52,12 @@ typedef int raw_spinlock_t;
 #define smp_store_release(p, n)		(*(p) = (n))	/* Likewise */
 #define xchg(p, n)			__sync_lock_test_and_set(p, n)
 #define cmpxchg				__sync_val_compare_and_swap
-#define test_and_set_bit_lock(n, p)	xchg(p, BIT(n))
-#define clear_bit_unlock(n, p)		(*(p) &= ~BIT(n))
+#define test_bit(n, p)			(*(p) & BIT(n))
+#define set_bit(n, p)			(*(p) |= BIT(n))
+#define clear_bit(n, p)			(*(p) &= ~BIT(n))
+#define test_and_set_bit(n, p)		(__sync_fetch_and_or(p, BIT(n)) & BIT(n))
+#define test_and_set_bit_lock		test_and_set_bit
+#define clear_bit_unlock		clear_bit
 #define ATOMIC_INIT(n)			{ n }
 #define atomic_read(a)			((a)->counter)
 #define atomic_set(a, n)		((a)->counter = (n))
@@ -56,6 +65,7 @@ typedef int raw_spinlock_t;
 #define atomic_long_add(n, a)		((a)->counter += (n))
 #define atomic_long_xchg(a, n)		xchg(&(a)->counter, n)
 #define raw_spin_lock_irqsave(lock, flags)	((flags) = (*(lock))++)
+#define raw_spin_trylock_irqsave(lock, flags)	(!raw_spin_lock_irqsave(lock, flags))
 #define raw_spin_unlock_irqrestore(lock, flags)	(*(lock) = (flags))
 #define rcu_read_lock()
 #define rcu_read_unlock()
@@ -67,6 +77,9 @@ extern unsigned long jiffies;
 #define msecs_to_jiffies(ms)		(ms)
 #define ktime_to_ms(ms)			(ms)
 #define ktime_get_coarse()		jiffies
+
+#define mdelay(ms)			abort()
+#define pr_warn_ratelimited(...)
 
 #define TRACE_EVENT(...)
 #define trace_memcg_heat_level_enabled()	false

@@ -107,6 +107,8 @@ void tenant_run(struct mem_cgroup *tenant, double now_s, double seconds, double 
 	tenant->progress += touches;
 	tenant->touches += touches;
 	tenant->misses += tenant_size(tenant) - before;
+	if (!tenant->in_order || tenant->progress > tenant->pages)
+		atomic_long_add(tenant_size(tenant) - before + drand48(), &tenant->vec.refaulted);
 	bring_back(tenant, chance);
 }
 

@@ -22,9 +22,11 @@ struct mem_cgroup {
 	double pages, touches_per_s, skew;
 	double start_s, stop_s, period_s, work_s;
 	bool protected;
+	/* The share of the walk's visits in which it gives nothing */
+	double stubborn;
 
 	double resident[TIERS];
-	double progress, touches, misses;
+	double progress, touches, misses, harmed_at;
 	struct lost_page *lost;
 	size_t nr_lost;
 	struct heat_lruvec vec;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What gets in a livepatch's way: a task asleep below shrink_slab(), and a kprobe. */
+/* What gets in the module's way: a task asleep below shrink_slab(), a kprobe, and a boost. */
 #include <linux/delay.h>
 #include <linux/kprobes.h>
 #include <linux/mm.h>
@@ -7,6 +7,10 @@
 
 static int stall_pid;
 module_param(stall_pid, int, 0644);
+
+/* Raises the watermarks, as fragmentation would. */
+static int boost_mb;
+module_param(boost_mb, int, 0444);
 
 /* With a post-handler, a kprobe claims the right to change the instruction pointer. */
 static void after_probe(struct kprobe *probe, struct pt_regs *regs, unsigned long flags)
@@ -48,6 +52,10 @@ static struct shrinker shrinker = { .count_objects = count_slowly };
 
 static int __init obstacle_init(void)
 {
+	int zone;
+
+	for (zone = 0; boost_mb && zone < NODE_DATA(0)->nr_zones; zone++)
+		NODE_DATA(0)->node_zones[zone].watermark_boost = boost_mb << (20 - PAGE_SHIFT);
 	probe.symbol_name = probed;
 	return probed ? register_kprobe(&probe) : add_shrinker();
 }

@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Stalls and side effects that the order of heat must not add, against runs of the stock kernel."""
+
+import pytest
+
+from ..bench import batch, figures, scenarios
+from ..bench.runner import Case
+from ..harness.system import PAGES_PER_MB
+
+pytestmark = pytest.mark.stock_kernels
+long = pytest.mark.long
+
+
+class Run:
+    def __init__(self, case):
+        self.recording = batch.run_one(case)
+        self.figures = figures.figures(case.scenario, self.recording)
+
+    def __getitem__(self, figure):
+        return self.figures[figure]
+
+    def grown(self, tenant, counter):
+        return self.recording.growth(lambda snapshot: snapshot.memory_stat(tenant)[counter])
+
+    @property
+    def swapped_mb(self):
+        return self.recording.end.counters("/proc/vmstat")["pswpout"] / PAGES_PER_MB
+
+
+@pytest.fixture
+def run(slot, kernel_name, lru):
+    slot.vacate()
+
+    def run(name, contenders=("stock", "adaptive")):
+        return [Run(Case(scenarios.get(name, 0), who, lru, kernel_name)) for who in contenders]
+
+    return run
+
+
+def assert_as_quick(stock, ours):
+    assert 0 < ours["allocation_ms"] <= 1.25 * stock["allocation_ms"]
+    # A stall of a few milliseconds is one time slice of kswapd's, or two.
+    assert ours["longest_stall_ms"] <= max(1.25 * stock["longest_stall_ms"], 10)
+    assert not ours["oom_kills"] and not ours["stepped_back_s"]
+
+
+@long
+@pytest.mark.parametrize("name", ["writer", "writer_max", "writer_high"])
+def test_an_allocation_does_not_wait_for_a_slow_writer(run, name):
+    stock, ours = run(name)
+    assert_as_quick(stock, ours)
+    assert ours.grown("pods/writer", "pgscan") < 5 * ours.grown("pods/writer", "pgsteal")
+
+
+@long
+@pytest.mark.parametrize("name", ["slow_swap", "slow_swap_max"])
+def test_an_allocation_does_not_wait_for_swap_where_there_is_clean_cache(run, name):
+    assert_as_quick(*run(name))
+
+
+@long
+def test_plenty_of_cold_cache_goes_and_nothing_else(run):
+    stock, ours = run("cold_cache")
+    assert_as_quick(stock, ours)
+    assert ours.grown("archive", "pgsteal") > 300 * PAGES_PER_MB
+    assert ours.grown("service", "pgsteal") < 10 * PAGES_PER_MB
+    assert ours.swapped_mb <= stock.swapped_mb + 1
+
+
+@long
+def test_a_swappiness_of_1_swaps_no_more_than_on_stock(run):
+    stock, ours = run("swappiness")
+    assert ours.swapped_mb <= stock.swapped_mb + 1
+
+
+@long
+def test_a_cold_cgroup_that_gives_a_trickle_adds_no_waiting(run):
+    stock, ours = run("trickle")
+    assert ours.grown("heap", "pgsteal") < ours.grown("heap", "pgscan") / 8
+    assert ours["psi_some_percent"] <= 1.05 * stock["psi_some_percent"]
+
+
+@long("6.1")
+def test_systemd_oomd_would_pick_the_hog_and_not_the_idle_heap(run):
+    """It kills the cgroup whose pgscan has grown the most."""
+    (ours,) = run("hog", ["adaptive"])
+    assert ours.grown("slice/hog", "pgscan") > 1.5 * ours.grown("slice/idle", "pgscan")
+    assert ours.grown("slice/idle", "pgsteal") > 4 * PAGES_PER_MB
+
+
+@long
+def test_the_victims_of_a_backwards_policy_are_back_at_stock_within_two_turnovers(run, lru):
+    stock, ours = run("backup", ["stock", "backwards"])
+    names = [tenant.name for tenant in scenarios.get("backup", 0).tenants]
+    tables = [[row for name in names for row in s.rows(name)] for s in ours.recording.snapshots]
+    rows = next(rows for rows in tables if any(row.harm == "refaults" for row in rows))
+    lost = sum(row.reclaimed_cold_pages + row.reclaimed_hot_pages for row in rows)
+    assert lost < 2 * sum(row.size_pages for row in rows)
+    assert ours["stepped_back_s"] >= 6
+    # Under MGLRU two runs of stock can differ by half.
+    assert lru == "mglru" or ours["requests_per_s"] >= 0.95 * stock["requests_per_s"]
