@@ -16,6 +16,15 @@ groups:
         annotations:
           summary: "memcg_heat has switched itself off: {{ $labels.reason }}."
 
+      # A step back lasts until the next shortage has disproved the harm, which may be days off.
+      - alert: MemcgHeatSteppedBack
+        expr: >
+          memcg_heat_cgroup_harmed == 1
+          and ignoring (cgroup, node, harm) increase(memcg_heat_stock_walks_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Heat harmed {{ $labels.cgroup }} ({{ $labels.harm }}), so reclaim is stock there."
+
       - alert: MemcgHeatLockedOut
         expr: memcg_heat_locked_out == 1
         labels: {severity: critical}

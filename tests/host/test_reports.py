@@ -7,14 +7,14 @@ import subprocess
 import time
 
 import pytest
-from memcg_heat import boots, cgroups, metrics, module, names, top, trial, verdict
+from memcg_heat import boots, cgroups, metrics, module, names, status, top, trial, verdict
 
 from ..harness.cache import PROJECT, host, unpacked
 
 ODD_NAMES = [b'/a b"c', b"/\x1b[2J\xc2\x9b", b"/\xff", b"/\\377", b"/\\134377", "/é\u202e".encode()]
 HEADING = (
     "inode node heat level size_pages reclaimed_cold_pages reclaimed_warm_pages "
-    "reclaimed_hot_pages refaulted_pages online override reason a_later_column path"
+    "reclaimed_hot_pages refaulted_pages online override reason harm a_later_column path"
 )
 
 
@@ -35,7 +35,7 @@ def crowded_host(tmp_path, monkeypatch):
     members = [(b"/pod%d" % i, 1) for i in range(10_000 - 2 * len(ODD_NAMES))]
     members += [(name, online) for online in (0, 1) for name in ODD_NAMES]
     rows = [
-        f"{i} 0 5 warm {i} 1 2 3 4 {online} none cooling x {names.to_word(name)}"
+        f"{i} 0 5 warm {i} 1 2 3 4 {online} none cooling none x {names.to_word(name)}"
         for i, (name, online) in enumerate(members)
     ]
     (tmp_path / "table").write_text("\n".join([HEADING, *rows]))
@@ -44,6 +44,36 @@ def crowded_host(tmp_path, monkeypatch):
     monkeypatch.setattr(cgroups, "ROOT", tmp_path)
     monkeypatch.setattr(boots, "RECORD", tmp_path / "boots")
     return tmp_path
+
+
+def harm_the_last(folder):
+    before, _, after = (folder / "table").read_text().rpartition("cooling none")
+    (folder / "table").write_text(f"{before}cooling refaults{after}")
+
+
+def test_status_and_metrics_name_the_cgroup_that_was_harmed(crowded_host, promtool, capsys):
+    harm_the_last(crowded_host)
+    name = names.show(ODD_NAMES[-1])
+    status.report(PROJECT / "tools/memcg-heat.conf", as_json=False)
+    assert f"on node 0, as {name} misses its pages" in capsys.readouterr().out
+    assert status.gather(None)["harmed"] == [{"path": name, "node": 0, "harm": "refaults"}]
+
+    metrics.report(None, None, max_cgroups=0)
+    text = capsys.readouterr().out
+    subprocess.run([promtool, "check", "metrics"], input=text.encode(), check=True)
+    assert text.count('node="0",harm="refaults"} 1\n') == 1
+
+    (crowded_host / "table").unlink()
+    status.report(None, as_json=False)
+    assert "stepped back to stock reclaim 7 times\nPolicy" in capsys.readouterr().out
+
+
+def test_the_released_module_is_still_read_after_an_upgrade(crowded_host, capsys):
+    table = (crowded_host / "table").read_text()
+    (crowded_host / "table").write_text(table.replace(" harm ", " ").replace(" none x", " x"))
+    (crowded_host / "stats/step_backs").unlink()
+    metrics.report(None, None, max_cgroups=1)
+    assert "memcg_heat_step_backs_total 0\n" in capsys.readouterr().out
 
 
 def test_every_name_is_shown_as_printable_text_that_spells_it_alone():
@@ -85,12 +115,16 @@ def test_metrics_pass_promtool_and_keep_to_their_cap(crowded_host, promtool):
 
 
 def test_a_host_that_is_configured_but_inactive_raises_that_alert(crowded_host, promtool, capsys):
-    def alerts(*expected):
+    def alerts(*expected, reclaiming=True):
+        def series(name, value):
+            step = reclaiming and name.endswith("_total")
+            return {"series": name, "values": f"{value}+{step:d}x20"}
+
         metrics.report(PROJECT / "tools/memcg-heat.conf", None, max_cgroups=0)
         samples = (line.split() for line in capsys.readouterr().out.splitlines() if line[0] != "#")
         test = {
             "interval": "1m",
-            "input_series": [{"series": name, "values": f"{n}+0x20"} for name, n in samples],
+            "input_series": [series(*sample) for sample in samples],
             "promql_expr_test": [
                 {
                     "expr": 'count by (alertname) (ALERTS{alertstate="firing"})',
@@ -107,6 +141,10 @@ def test_a_host_that_is_configured_but_inactive_raises_that_alert(crowded_host, 
         host(promtool, "test", "rules", crowded_host / "suite")
 
     alerts()
+    harm_the_last(crowded_host)
+    alerts("SteppedBack")
+    alerts(reclaiming=False)
+    (crowded_host / "stats/step_backs").write_text("0\n")
     (crowded_host / "fallback").write_text("walk_time\n")
     alerts("ConfiguredButInactive", "FellBack")
 

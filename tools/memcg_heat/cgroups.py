@@ -30,6 +30,7 @@ class Row(NamedTuple):
     online: bool
     override: str
     reason: str
+    harm: str
     escaped_path: str
 
     @property
@@ -63,6 +64,8 @@ def read_table() -> list[Row]:
             cell["online"] == "1",
             cell["override"],
             cell["reason"],
+            # An upgrade leaves the older module loaded.
+            cell.get("harm", "none"),
             cell["path"],
         )
         for cell in cells

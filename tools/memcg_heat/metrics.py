@@ -17,7 +17,8 @@ STATS = {
     "refaulted_pages": ("refaulted_pages_total", "Pages that came back after an eviction."),
     "heat_walks": ("heat_walks_total", "Walks in the order of heat."),
     "stock_walks": ("stock_walks_total", "Walks left to the kernel."),
-    "fallbacks": ("fallbacks_total", "Times that the guard has stepped in."),
+    "fallbacks": ("fallbacks_total", "Times that the guard has switched the mode off."),
+    "step_backs": ("step_backs_total", "Times that it has left a tree to stock reclaim."),
     "tracked_memcgs": ("tracked_memcgs", "Memory cgroups in the module's table."),
     "table_bytes": ("table_bytes", "Memory that the module's table takes."),
 }
@@ -69,7 +70,15 @@ def _host(now: status.Status) -> Iterator[str]:
             (({"level": level}, stats[f"reclaimed_{level}_pages"]) for level in module.LEVELS),
         )
         for file, (name, meaning) in STATS.items():
-            yield from _single(name, meaning, stats[file])
+            yield from _single(name, meaning, stats.get(file, 0))
+        yield from _family(
+            "cgroup_harmed",
+            "A cgroup for whose sake its tree is left to stock reclaim.",
+            (
+                ({"cgroup": each["path"], "node": each["node"], "harm": each["harm"]}, 1)
+                for each in now["harmed"]
+            ),
+        )
 
 
 def _largest(rows: list[Row], limit: int) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import TypedDict
 from . import boots, cgroups, config, files, module
 from .outcome import Exit, Failure, print_json
 
+LABEL_WIDTH = 13
 MEANINGS = {
     "active": "active",
     "transition": "in transition",
@@ -30,6 +31,16 @@ FALLBACKS = {
     "invariant": "an internal check failed",
     "overridden": "a later livepatch holds one of its functions",
 }
+HARMS = {
+    "refaults": "misses its pages, while cgroups that are rated above it do not",
+    "scans": "was scanned in vain",
+}
+
+
+class Harmed(TypedDict):
+    path: str
+    node: int
+    harm: str
 
 
 class Status(TypedDict):
@@ -42,6 +53,17 @@ class Status(TypedDict):
     config_error: str | None
     lockout: str | None
     stats: dict[str, int]
+    harmed: list[Harmed]
+
+
+def _harmed(stats: dict[str, int]) -> list[Harmed]:
+    """The table is long, and only root can read it. The counter is there for all."""
+    try:
+        rows = cgroups.read_table() if stats.get("step_backs") else []
+    except (Failure, PermissionError):
+        rows = []
+    found = {(row.path, row.node, row.harm) for row in rows if row.harm != "none"}
+    return [Harmed(path=path, node=node, harm=harm) for path, node, harm in sorted(found)]
 
 
 def gather(config_file: Path | None) -> Status:
@@ -51,6 +73,7 @@ def gather(config_file: Path | None) -> Status:
             configured = config.read(config_file)["mode"]
     except Failure as failure:
         error = str(failure)
+    stats = module.stats()
     return Status(
         state=module.state(),
         mode=files.peek(module.SYSFS / "mode"),
@@ -60,8 +83,20 @@ def gather(config_file: Path | None) -> Status:
         configured_mode=configured,
         config_error=error,
         lockout=boots.read().lockout,
-        stats=module.stats(),
+        stats=stats,
+        harmed=_harmed(stats),
     )
+
+
+def _guard(status: Status) -> str | None:
+    if not (count := status["stats"].get("step_backs")):
+        return None
+    times = "once" if count == 1 else f"{count:,} times"
+    lines = [f"has stepped back to stock reclaim {times}"]
+    for each in status["harmed"]:
+        harm = HARMS.get(each["harm"], "has suffered")
+        lines += [f"is doing so on node {each['node']}, as {each['path']} {harm}"]
+    return f"\n{'':{LABEL_WIDTH}}".join(lines)
 
 
 def _lines(status: Status) -> dict[str, str | None]:
@@ -74,6 +109,7 @@ def _lines(status: Status) -> dict[str, str | None]:
         "Waits for": module.describe(status["blockers"]),
         "Locked out": status["lockout"] and f"{status['lockout']}; run memcg-heat clear",
         "Mode": f"{mode}: {MODES[mode]}" if mode and state == "active" else mode,
+        "Guard": _guard(status),
         "Policy": status["policy"],
         "Configured": status["config_error"] or (configured and f"mode = {configured}"),
     }
@@ -93,5 +129,6 @@ def report(config_file: Path | None, as_json: bool) -> Exit:
     if as_json:
         print_json(status)
     else:
-        print("\n".join(f"{name + ':':13}{text}" for name, text in _lines(status).items() if text))
+        lines = _lines(status).items()
+        print("\n".join(f"{name + ':':{LABEL_WIDTH}}{text}" for name, text in lines if text))
     return Exit.OK if status["state"] == "active" else Exit.INACTIVE
