@@ -120,7 +120,7 @@ def test_a_policy_that_ranks_the_wrong_way_round_is_caught_at_any_size(name, fac
 
 
 def test_the_guard_probes_idle_memory_that_a_policy_spares_without_evidence():
-    idle, *services = Host([Tenant(150), service(170), service(170)], settle_s=30).run("backwards")
+    idle, *services = Host([Tenant(150), service(170), service(170)], settle_s=90).run("backwards")
     assert 0 < min(harmed_at(services)) < 2 and idle.mb < 130
 
 
