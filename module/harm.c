@@ -165,13 +165,15 @@ static void review_tree(struct heat_tree *tree, const struct reclaim_request *re
 	unsigned long vain = atomic_long_xchg(&tree->vain, 0);
 	struct heat_review *review = &tree->review;
 	int victim = find_victim(tree, request);
-	bool on = heat_mode() == HEAT_MODE_ON;
+	bool on = heat_mode() == HEAT_MODE_ON, warned = review->warned;
 
+	review->warned = victim;
 	if (review->victim) {
 		review->left = heat_sub(review->left, 1);
 		if (!on || (!review->left && !victim))
 			name_victim(review, request->nid, 0, HEAT_HARM_NONE);
-	} else if (on && victim) {
+	} else if (on && victim && warned) {
+		/* Not sooner: a memcg that has just woken is rated too low for a moment. */
 		step_back(review, request->nid, victim, HEAT_HARM_REFAULTS);
 	} else if (on && vain / MAX_VAIN > review->evicted) {
 		step_back(review, request->nid, READ_ONCE(tree->vain_id), HEAT_HARM_SCANS);

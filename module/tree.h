@@ -97,6 +97,7 @@ static inline void heat_victim_set(struct heat_victim *victim, unsigned long pag
  * struct heat_review - what harm.c knows of a tree. Only surveys write to it.
  * @victim: the ID of the memcg for whose sake the tree has stepped back, or 0
  * @harm: what it suffered
+ * @warned: the last review found a victim
  * @left: reviews before the tree may be steered again
  * @pause: how many that were at first, less the sound ones since
  * @suspect: the ID of a memcg that is being spared without evidence
@@ -106,6 +107,7 @@ static inline void heat_victim_set(struct heat_victim *victim, unsigned long pag
 struct heat_review {
 	int victim;
 	enum heat_harm harm;
+	bool warned;
 	int left;
 	int pause;
 	int suspect;
