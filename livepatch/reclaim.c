@@ -77,19 +77,20 @@ bool reclaim_end_boost(const struct reclaim_request *request)
 	unsigned long boost = 0;
 	int i;
 
-	/* If it forgoes swap it is balanced already, and an empty run would be a failure. */
-	if (!request->kswapd || !sc->may_swap)
+	/* If kswapd forgoes swap it is balanced already, and an empty run would be a failure. */
+	if (request->at_limit || !sc->may_swap)
 		return false;
 
 	for (i = 0; i <= sc->reclaim_idx; i++)
 		if (READ_ONCE(pgdat->node_zones[i].watermark_boost))
 			boost += xchg(&pgdat->node_zones[i].watermark_boost, 0);
-	return boost && pgdat_balanced(pgdat, 0, sc->reclaim_idx);
+	/* A task gets here while kswapd waits for swap. It still needs its batch. */
+	return boost && request->kswapd && pgdat_balanced(pgdat, 0, sc->reclaim_idx);
 }
 
 bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg)
 {
-	/* kswapd forgoes swap only for a boost. Anonymous memory can leave for a slower node, too. */
+	/* kswapd forgoes swap only for a boost. Anonymous pages can leave for a slower node too. */
 	return (request->may_swap || request->kswapd) && compat_swappiness(memcg) &&
 	       (mem_cgroup_get_nr_swap_pages(memcg) > 0 || compat_can_demote(memcg, request->nid));
 }

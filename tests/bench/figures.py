@@ -28,7 +28,7 @@ def jain(values: list[float]) -> float:
     return sum(values) ** 2 / (len(values) * sum(v * v for v in values)) if any(values) else 0
 
 
-def _vmstat(pattern: str) -> Callable[[Snapshot], int]:
+def vmstat(pattern: str) -> Callable[[Snapshot], int]:
     return lambda s: sum(
         v for k, v in s.counters("/proc/vmstat").items() if re.fullmatch(pattern, k)
     )
@@ -73,9 +73,9 @@ def allocation_ms(scenario: Scenario, run: Recording) -> tuple[float, float]:
 def _overshoot(run: Recording, nodes: int) -> float:
     """kswapd is asked to get from the low watermark to the high one; a stall for 32 pages."""
     marks = re.findall(r"low +(\d+)\n +high +(\d+)", run.end.files["/proc/zoneinfo"])
-    wanted = run.growth(_vmstat("pageoutrun")) * sum(int(b) - int(a) for a, b in marks) / nodes
-    wanted += run.growth(_vmstat("allocstall_.*")) * DIRECT_GOAL_PAGES
-    return run.growth(_vmstat("pgsteal_(kswapd|direct)")) / wanted if wanted else 0
+    wanted = run.growth(vmstat("pageoutrun")) * sum(int(b) - int(a) for a, b in marks) / nodes
+    wanted += run.growth(vmstat("allocstall_.*")) * DIRECT_GOAL_PAGES
+    return run.growth(vmstat("pgsteal_(kswapd|direct)")) / wanted if wanted else 0
 
 
 def _resident_mb(snapshot: Snapshot, name: str) -> float:
@@ -109,12 +109,12 @@ def figures(scenario: Scenario, run: Recording) -> dict[str, float]:
         "cold_operations_per_s": sum(map(run.rate, each(Snapshot.operations, cold))),
         "disk_read_mb_per_s": disk_mb_per_s(2),
         "disk_write_mb_per_s": disk_mb_per_s(6),
-        "swap_in_mb_per_s": run.rate(_vmstat("pswpin")) / PAGES_PER_MB,
-        "swap_out_mb_per_s": run.rate(_vmstat("pswpout")) / PAGES_PER_MB,
+        "swap_in_mb_per_s": run.rate(vmstat("pswpin")) / PAGES_PER_MB,
+        "swap_out_mb_per_s": run.rate(vmstat("pswpout")) / PAGES_PER_MB,
         "psi_some_percent": run.rate(_word("/proc/pressure/memory", 4)) / 1e4 / scenario.slower,
         "reclaim_us_per_request": per_request("reclaim_ns"),
         "cpu_us_per_request": per_request("busy_ns"),
-        "oom_kills": _vmstat("oom_kill")(run.end),
+        "oom_kills": vmstat("oom_kill")(run.end),
         "kept_mb": sum(_resident_mb(run.end, t.name) for t in scenario.tenants if t.keeps),
         "jain_index": jain(rates),
         "pgsteal_spread": statistics.pstdev(stolen) / statistics.mean(stolen) if any(stolen) else 0,

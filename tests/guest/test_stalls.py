@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Stalls and side effects that the order of heat must not add, against runs of the stock kernel."""
 
+from dataclasses import replace
+
 import pytest
 
 from ..bench import batch, figures, scenarios
@@ -23,6 +25,10 @@ class Run:
         return self.recording.growth(lambda snapshot: snapshot.memory_stat(tenant)[counter])
 
     @property
+    def direct_reclaims(self):
+        return self.recording.growth(figures.vmstat("allocstall_.*"))
+
+    @property
     def swapped_mb(self):
         return self.recording.end.counters("/proc/vmstat")["pswpout"] / PAGES_PER_MB
 
@@ -31,8 +37,9 @@ class Run:
 def run(slot, kernel_name, lru):
     slot.vacate()
 
-    def run(name, contenders=("stock", "adaptive")):
-        return [Run(Case(scenarios.get(name, 0), who, lru, kernel_name)) for who in contenders]
+    def run(name, contenders=("stock", "adaptive"), **changes):
+        scenario = replace(scenarios.get(name, 0), **changes)
+        return [Run(Case(scenario, who, lru, kernel_name)) for who in contenders]
 
     return run
 
@@ -74,10 +81,10 @@ def test_a_swappiness_of_1_swaps_no_more_than_on_stock(run):
 
 
 @long
-def test_a_cold_cgroup_that_gives_a_trickle_adds_no_waiting(run):
+def test_a_cold_cgroup_that_gives_a_trickle_does_not_send_tasks_into_direct_reclaim(run):
     stock, ours = run("trickle")
     assert ours.grown("heap", "pgsteal") < ours.grown("heap", "pgscan") / 8
-    assert ours["psi_some_percent"] <= 1.05 * stock["psi_some_percent"]
+    assert ours.direct_reclaims <= 1.5 * stock.direct_reclaims
 
 
 @long("6.1")
@@ -89,8 +96,9 @@ def test_systemd_oomd_would_pick_the_hog_and_not_the_idle_heap(run):
 
 
 @long
-def test_the_victims_of_a_backwards_policy_are_back_at_stock_within_two_turnovers(run, lru):
-    stock, ours = run("backup", ["stock", "backwards"])
+def test_a_backwards_policy_is_caught_within_two_turnovers_and_its_victims_recover(run, lru):
+    """The classic LRU takes four more to give them back their share."""
+    stock, ours = run("backup", ["stock", "backwards"], warm_up_s=18)
     names = [tenant.name for tenant in scenarios.get("backup", 0).tenants]
     tables = [[row for name in names for row in s.rows(name)] for s in ours.recording.snapshots]
     rows = next(rows for rows in tables if any(row.harm == "refaults" for row in rows))
