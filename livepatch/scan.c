@@ -44,7 +44,7 @@ static int mglru_priority(struct scan_control *sc, struct lruvec *lruvec, unsign
 static bool met_dirty_pages(const struct scan_control *sc, struct lruvec *lruvec,
 			    unsigned long size)
 {
-	return max(sc->nr.dirty, sc->nr.unqueued_dirty) > sc->nr_scanned / 4 ||
+	return sc->nr.dirty > sc->nr_scanned / 4 ||
 	       lruvec_page_state_local(lruvec, NR_FILE_DIRTY) +
 	       lruvec_page_state_local(lruvec, NR_WRITEBACK) > size / 8;
 }
