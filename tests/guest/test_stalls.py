@@ -16,6 +16,7 @@ long = pytest.mark.long
 class Run:
     def __init__(self, case):
         self.recording = batch.run_one(case)
+        self.allocators = [tenant.name for tenant in case.scenario.tenants if tenant.allocates]
         self.figures = figures.figures(case.scenario, self.recording)
 
     def __getitem__(self, figure):
@@ -23,6 +24,10 @@ class Run:
 
     def grown(self, tenant, counter):
         return self.recording.growth(lambda snapshot: snapshot.memory_stat(tenant)[counter])
+
+    @property
+    def slowest_allocation_ms(self):
+        return max(ms for name in self.allocators for ms, _ in self.recording.end.allocations(name))
 
     @property
     def direct_reclaims(self):
@@ -45,7 +50,8 @@ def run(slot, kernel_name, lru):
 
 
 def assert_as_quick(stock, ours):
-    assert 0 < ours["allocation_ms"] <= 1.25 * stock["allocation_ms"]
+    # The others may find memory free that an earlier one has left.
+    assert ours.slowest_allocation_ms <= 1.25 * stock.slowest_allocation_ms
     # A stall of a few milliseconds is one time slice of kswapd's, or two.
     assert ours["longest_stall_ms"] <= max(1.25 * stock["longest_stall_ms"], 10)
     assert not ours["oom_kills"] and not ours["stepped_back_s"]

@@ -12,8 +12,8 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import initramfs, kernels
-from .cache import host
+from . import initramfs, kernels, toolchain
+from .cache import host, unpacked_with_dependencies
 
 # KASAN's shadow and lockdep's tables
 DEBUG_EXTRA_MB = 128
@@ -76,10 +76,18 @@ def accelerator(machine: Machine) -> list[str]:
     # double fault. Guests that count instructions keep it, for the slab allocator's real cost.
     # A named model keeps it too: with retbleed=stuff, 6.12 cannot boot without it.
     model = machine.cpu_model or ("Nehalem" if machine.icount else "Nehalem,-cx16")
-    # With a thread for each CPU, QEMU 7.2 can run stale code that the kernel has just patched,
-    # and the guest oopses on an int3 that is no longer there.
     threads = "multi" if machine.parallel else "single"
     return ["-accel", f"tcg,thread={threads}", "-cpu", model, *clock]
+
+
+def _emulator(machine: Machine) -> list[str]:
+    if not machine.parallel:
+        return ["qemu-system-x86_64"]
+    # With a thread for each CPU, Debian 12's QEMU 7.2 can run stale code that the kernel has just
+    # patched, and the guest oopses on an int3 that is no longer there.
+    root = unpacked_with_dependencies(("qemu-system-x86",), "trixie")
+    firmware = ["-L", f"{root}/usr/share/qemu", "-L", f"{root}/usr/share/seabios"]
+    return [*toolchain.loader(root), f"{root}/usr/bin/qemu-system-x86_64", *firmware]
 
 
 def _boot(machine: Machine, folder: Path) -> list[str]:
@@ -103,7 +111,7 @@ def command_line(machine: Machine, folder: Path, saved: Path | None = None) -> l
     kernel = kernels.get(machine.kernel)
     memory_mb = machine.memory_mb + (DEBUG_EXTRA_MB if kernel.name == "debug" else 0)
 
-    command = ["timeout", "--foreground", str(machine.lifetime_s), "qemu-system-x86_64"]
+    command = ["timeout", "--foreground", str(machine.lifetime_s), *_emulator(machine)]
     command += ["-machine", "q35", "-nodefaults", "-no-reboot", "-display", "none"]
     command += accelerator(machine)
     command += ["-m", str(memory_mb), "-smp", f"{machine.cpus},sockets={machine.cpus}"]

@@ -21,12 +21,17 @@ def _is_dynamic_program(file: Path) -> bool:
         return contents.read(4) == b"\x7fELF" and "INTERP" in host("readelf", "-l", file)
 
 
-def _add_launchers(folder: Path, libraries: Path) -> None:
-    loader = [str(libraries / "ld-linux-x86-64.so.2"), "--library-path", str(libraries)]
+def loader(root: Path) -> list[str]:
+    """Starts a program with the libraries that are unpacked in `root`."""
+    return [str(root / LIBRARIES / "ld-linux-x86-64.so.2"), "--library-path", str(root / LIBRARIES)]
+
+
+def _add_launchers(folder: Path, root: Path) -> None:
+    start = shlex.join(loader(root))
     for program in list(filter(_is_dynamic_program, folder.rglob("*"))):
         real = shlex.quote(str(program.rename(f"{program}.elf")))
         # gcc, modpost and objtool find their other parts through argv[0].
-        program.write_text(f'#!/bin/sh\nexec {shlex.join(loader)} --argv0 "$0" {real} "$@"\n')
+        program.write_text(f'#!/bin/sh\nexec {start} --argv0 "$0" {real} "$@"\n')
         program.chmod(0o755)
 
 
@@ -35,7 +40,7 @@ def provide(headers: Path, packages: list[str], folder: Path, suite: str) -> Non
     unpack(with_dependencies(packages, suite), folder, suite)
     kbuild = (headers / "scripts").resolve().parent
     for programs in (folder / "usr/bin", folder / "usr/libexec", kbuild):
-        _add_launchers(programs, folder / LIBRARIES)
+        _add_launchers(programs, folder)
 
     variables = headers / ".kernelvariables"
     text = variables.read_text().replace(f"= {TRIPLET}", f"= {folder}/usr/bin/{TRIPLET}")
