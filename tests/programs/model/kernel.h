@@ -78,7 +78,7 @@ extern unsigned long jiffies;
 #define ktime_to_ms(ms)			(ms)
 #define ktime_get_coarse()		jiffies
 
-#define mdelay(ms)			abort()
+#define mdelay(...)			abort()
 #define pr_warn_ratelimited(...)
 
 #define TRACE_EVENT(...)
