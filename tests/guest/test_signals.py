@@ -9,8 +9,9 @@ from .scene import Squeeze, give_a_reason, tenant, tracing
 pytestmark = pytest.mark.long("6.1")
 
 
+@pytest.mark.one_lru
 def test_kswapds_scans_of_a_heap_in_use_do_not_clamp_its_sockets(system):
-    """vmpressure() does that where a scan's yield is low."""
+    """vmpressure() does that where a yield is low. Only MGLRU's visits would call it."""
 
     def reports():
         give_a_reason(system)
@@ -48,6 +49,7 @@ def test_a_second_tracer_of_refaults_draws_no_warning(system):
     assert system.run(f"cat {TRACING}/current_tracer") == "nop"
 
 
+@pytest.mark.long
 def test_a_watermark_boost_is_not_paid_for_with_hot_memory(system):
     def lost_mb():
         tenant(system, "hot", "hot", 100)

@@ -9,8 +9,7 @@ from ..bench import batch, figures, scenarios
 from ..bench.runner import Case
 from ..harness.system import PAGES_PER_MB
 
-pytestmark = pytest.mark.stock_kernels
-long = pytest.mark.long
+pytestmark = [pytest.mark.stock_kernels, pytest.mark.long]
 
 
 class Run:
@@ -57,7 +56,6 @@ def assert_as_quick(stock, ours):
     assert not ours["oom_kills"] and not ours["stepped_back_s"]
 
 
-@long
 @pytest.mark.parametrize("name", ["writer", "writer_max", "writer_high"])
 def test_an_allocation_does_not_wait_for_a_slow_writer(run, name):
     stock, ours = run(name)
@@ -65,13 +63,11 @@ def test_an_allocation_does_not_wait_for_a_slow_writer(run, name):
     assert ours.grown("pods/writer", "pgscan") < 5 * ours.grown("pods/writer", "pgsteal")
 
 
-@long
 @pytest.mark.parametrize("name", ["slow_swap", "slow_swap_max"])
 def test_an_allocation_does_not_wait_for_swap_where_there_is_clean_cache(run, name):
     assert_as_quick(*run(name))
 
 
-@long
 def test_plenty_of_cold_cache_goes_and_nothing_else(run):
     stock, ours = run("cold_cache")
     assert_as_quick(stock, ours)
@@ -80,20 +76,17 @@ def test_plenty_of_cold_cache_goes_and_nothing_else(run):
     assert ours.swapped_mb <= stock.swapped_mb + 1
 
 
-@long
 def test_a_swappiness_of_1_swaps_no_more_than_on_stock(run):
     stock, ours = run("swappiness")
     assert ours.swapped_mb <= stock.swapped_mb + 1
 
 
-@long
 def test_a_cold_cgroup_that_gives_a_trickle_does_not_send_tasks_into_direct_reclaim(run):
     stock, ours = run("trickle")
     assert ours.grown("heap", "pgsteal") < ours.grown("heap", "pgscan") / 8
     assert ours.direct_reclaims <= 1.5 * stock.direct_reclaims
 
 
-@long("6.1")
 def test_systemd_oomd_would_pick_the_hog_and_not_the_idle_heap(run):
     """It kills the cgroup whose pgscan has grown the most."""
     (ours,) = run("hog", ["adaptive"])
@@ -101,7 +94,6 @@ def test_systemd_oomd_would_pick_the_hog_and_not_the_idle_heap(run):
     assert ours.grown("slice/idle", "pgsteal") > 4 * PAGES_PER_MB
 
 
-@long
 def test_a_backwards_policy_is_caught_within_two_turnovers_and_its_victims_recover(run, lru):
     """The classic LRU takes four more to give them back their share."""
     stock, ours = run("backup", ["stock", "backwards"], warm_up_s=18)
