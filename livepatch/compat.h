@@ -274,34 +274,38 @@ static inline bool compat_memcg_lru_is_done(struct lruvec *lruvec, struct scan_c
 #endif
 }
 
-/*
- * The classic LRU refills an empty inactive list only if its statistics show it to be short.
- * Where those may be seconds old, a heap that is all active can meet the OOM killer with
- * swap to spare. Older kernels bring them up to date for each walk. Returns whether it has
- * asked for a flush, which covers the whole tree under reclaim.
- */
-static inline bool compat_unstick_anon(struct lruvec *lruvec, struct scan_control *sc)
+/* Whether that inactive list is next to empty beside its active one */
+static inline bool compat_inactive_is_spent(struct lruvec *lruvec, enum lru_list lru, int top_zone)
 {
-#ifdef HAVE_mem_cgroup_flush_stats
-	unsigned long active = 0;
+	unsigned long inactive = 0, active = 0;
 	int zone;
 
+	for (zone = 0; zone <= top_zone; zone++) {
+		inactive += mem_cgroup_get_zone_lru_size(lruvec, lru, zone);
+		active += mem_cgroup_get_zone_lru_size(lruvec, lru + LRU_ACTIVE, zone);
+	}
+	return inactive < active / SWAP_CLUSTER_MAX;
+}
+
+/*
+ * The classic LRU refills an inactive list only if its statistics show it to be short. Where
+ * those may be seconds old, a heap that is all active can meet the OOM killer with swap to
+ * spare, and a stream loses its readahead, which earns it heat. Older kernels bring them up to
+ * date for each walk. Returns whether it has asked for a flush, which covers the whole tree.
+ */
+static inline bool compat_unstick_lists(struct lruvec *lruvec, struct scan_control *sc, bool anon)
+{
+#ifdef HAVE_mem_cgroup_flush_stats
 	if (compat_uses_mglru(lruvec))
 		return false;
 
-	for (zone = 0; zone <= sc->reclaim_idx; zone++) {
-		if (mem_cgroup_get_zone_lru_size(lruvec, LRU_INACTIVE_ANON, zone))
-			return false;
-		active += mem_cgroup_get_zone_lru_size(lruvec, LRU_ACTIVE_ANON, zone);
+	if (compat_inactive_is_spent(lruvec, LRU_INACTIVE_FILE, sc->reclaim_idx) ||
+	    (anon && compat_inactive_is_spent(lruvec, LRU_INACTIVE_ANON, sc->reclaim_idx))) {
+		mem_cgroup_flush_stats(sc->target_mem_cgroup);
+		return true;
 	}
-	if (active < SWAP_CLUSTER_MAX)
-		return false;
-
-	mem_cgroup_flush_stats(sc->target_mem_cgroup);
-	return true;
-#else
-	return false;
 #endif
+	return false;
 }
 
 /*

@@ -54,8 +54,9 @@ void heat_wrap_shrink_lruvec(struct lruvec *lruvec, struct scan_control *sc)
 	}
 
 	if (context && !context->flushed && context->request.sc->priority <= STOCK_PRIORITY &&
-	    heat_mode() == HEAT_MODE_ON && reclaim_can_swap(&context->request, memcg))
-		context->flushed = compat_unstick_anon(lruvec, sc);
+	    heat_mode() == HEAT_MODE_ON)
+		context->flushed = compat_unstick_lists(lruvec, sc,
+							reclaim_can_swap(&context->request, memcg));
 
 	heat_visit_begin(&visit, context, lruvec, sc);
 	heat_original_shrink_lruvec(lruvec, sc);

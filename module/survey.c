@@ -21,6 +21,8 @@
 /* Memcgs grow and protections change while nothing is evicted, too. */
 #define MAX_AGE_MS		1000
 #define MAX_AGE_MS_PER_MEMBER	1
+/* The share of a tree that may be newer than its roster */
+#define UNSURVEYED_SHARE	8
 #define MAX_TICKS		(HEAT_TURNOVER_TICKS / 8)
 /* A probe is a small share of a memcg. */
 #define MIN_PROBED		(16 * RECLAIM_BATCH)
@@ -237,9 +239,18 @@ static void survey_tree(struct heat_tree *tree, const struct reclaim_request *re
 
 	roster_publish(tree);
 	WRITE_ONCE(tree->members, members);
+	WRITE_ONCE(tree->pages, request->tree_pages);
 	WRITE_ONCE(tree->surveyed_at, jiffies);
 	WRITE_ONCE(tree->surveys, tree->surveys + 1);
 	heat_stat_add(HEAT_STAT_SURVEYS, 1);
+}
+
+/* A memcg that has filled free memory is on no list, so no walk would find it misplaced. */
+static bool has_grown(const struct heat_tree *tree, const struct reclaim_request *request)
+{
+	return heat_sub(request->tree_pages, READ_ONCE(tree->pages)) >
+	       max_t(unsigned long, request->tree_pages / UNSURVEYED_SHARE,
+		     READ_ONCE(tree->members));
 }
 
 static bool is_due(struct heat_tree *tree, const struct reclaim_request *request, bool stale)
@@ -248,7 +259,8 @@ static bool is_due(struct heat_tree *tree, const struct reclaim_request *request
 	unsigned long pages = max(PAGES_PER_MEMBER * members, tick_pages(request));
 
 	return !members || atomic_long_read(&tree->evicted) >= (stale ? members : pages) ||
-	       roster_is_old(tree) || READ_ONCE(tree->writes) != atomic_read(&heat_settings.writes);
+	       roster_is_old(tree) || has_grown(tree, request) ||
+	       READ_ONCE(tree->writes) != atomic_read(&heat_settings.writes);
 }
 
 /* @stale: the caller has found the roster out of date, which is worth a look for each page. */

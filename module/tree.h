@@ -133,6 +133,7 @@ struct heat_review {
  * @surveyed_at: when it ended
  * @writes: heat_settings.writes when it began
  * @members: how many memcgs it met
+ * @pages: the size of the tree then
  * @review: the guard's account
  * @evicted: pages lost since the latest survey
  * @vain: pages that walks have scanned in vain since the last review
@@ -152,6 +153,7 @@ struct heat_tree {
 	unsigned long surveyed_at;
 	int writes;
 	unsigned int members;
+	unsigned long pages;
 	struct heat_review review;
 
 	atomic_long_t evicted ____cacheline_aligned_in_smp;

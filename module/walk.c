@@ -231,7 +231,7 @@ static bool visit(struct walk *walk, struct mem_cgroup *memcg, enum heat_stage s
 	if (scan.dirty)
 		set_bit(i, &marks->dirty);
 	else if (reclaim_is_awaited(request) &&
-		 futile >= (scan.swap ? 1 : RECLAIM_MAX_SCANS) * RECLAIM_BATCH)
+		 futile >= (scan.swap ? RECLAIM_BATCH : RECLAIM_MAX_SCANS * walk->batch))
 		set_bit(i, &marks->slow);
 
 	/* Slab comes free after a grace period, and only kswapd can count on it meanwhile. */
@@ -307,6 +307,12 @@ static int stages(const struct walk *walk)
 	return min_t(int, stages, walk->request->optional ? RESERVE_STAGES : HEAT_NR_STAGES);
 }
 
+/* The memcg LRU would take all that is wanted from its next memcg, even from a protected one. */
+static bool passes_over_slow(const struct walk *walk)
+{
+	return reclaim_is_awaited(walk->request) && !(walk->drains && walk->request->memcg_lru);
+}
+
 /* Returns whether the stage has more to give. */
 static bool stage_step(struct walk *walk, enum heat_stage stage, unsigned long *done)
 {
@@ -322,7 +328,7 @@ static bool stage_step(struct walk *walk, enum heat_stage stage, unsigned long *
 
 	if (request->worker && !(request->passed_over & BIT(stage)))
 		return false;
-	if (reclaim_is_awaited(request) && READ_ONCE(marks->slow)) {
+	if (passes_over_slow(walk) && READ_ONCE(marks->slow)) {
 		*done |= READ_ONCE(marks->slow);
 		request->passed_over |= BIT(stage);
 	}

@@ -25,6 +25,13 @@ def filling(name, mb, options=""):
     return f"tenant fill -g {CGROUPS}/{name} -f {file_of(name)} -s {mb} {options}"
 
 
+def shrinking(name, mb):
+    """Lowers the cgroup's limit for a moment. The writer reclaims all of that in one request."""
+    folder = f"{CGROUPS}/{name}"
+    limit = f"$(($(cat {folder}/memory.current) - {mb * 2**20}))"
+    return f"echo {limit} >{folder}/memory.max; echo max >{folder}/memory.max"
+
+
 def heat_up(system, name, level, options=""):
     system.run(heating(name, level, options))
     # Warmth rests on one sample, and the watch loses one in some hundreds.
@@ -61,7 +68,7 @@ def give_a_reason(system):
 
 def update_statistics(system):
     """The kernel would within two seconds."""
-    system.run(f"cat {CGROUPS}/*/memory.stat >/dev/null")
+    system.run(f"cat {CGROUPS}/memory.stat {CGROUPS}/*/memory.stat >/dev/null")
 
 
 class Squeeze:

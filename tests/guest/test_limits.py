@@ -4,7 +4,7 @@
 import pytest
 
 from ..harness.system import CGROUPS, PAGES_PER_MB, TABLE
-from .scene import Squeeze, crowd, fill, hot_share, oom_kills, tenant
+from .scene import Squeeze, crowd, fill, filling, hot_share, oom_kills, tenant
 
 MB = 48
 BOTH = pytest.mark.parametrize("protection", ["min", "low"])
@@ -18,6 +18,25 @@ def test_a_protected_cold_cgroup_outlasts_an_unprotected_hot_one(system, protect
     tenant(system, "hot", "hot", MB)
     assert Squeeze(system, ["slice/cold", "hot"]).until(0.7 * MB)["slice/cold"] < 1
     assert system.counters(f"{CGROUPS}/slice/cold/memory.events")["low"] == 0
+
+
+def test_a_task_does_not_break_memory_low_because_the_rest_is_slow_to_get(system):
+    tenant(system, "protected", "cold", MB, low="max")
+    tenant(system, "busy", "cold", 2 * MB)
+    squeeze = Squeeze(system, ["protected", "busy"])
+    # Until the first survey has ended, reclaim is the kernel's own.
+    squeeze.until(1)
+    events = f"{CGROUPS}/protected/memory.events"
+    before = system.counters(events)["low"]
+    # Pages that have been read again survive a scan.
+    system.run("\n".join([filling("busy", 2 * MB - 16, "-o 16")] * 6))
+    system.run("renice 19 $(pidof kswapd0)")
+    try:
+        squeeze.grow(MB)
+    finally:
+        system.run("renice 0 $(pidof kswapd0)")
+    assert system.counters(f"{CGROUPS}/busy/memory.stat")["pgsteal_direct"] > 0
+    assert system.counters(events)["low"] == before
 
 
 @BOTH

@@ -4,7 +4,19 @@
 import pytest
 
 from ..harness.system import CGROUPS, EVENTS, PAGES_PER_MB, SYSFS, TABLE, TRACING
-from .scene import Squeeze, fill, give_a_reason, heat_up, oom_kills, probe, readahead, tenant
+from .scene import (
+    Squeeze,
+    fill,
+    filling,
+    give_a_reason,
+    heat_up,
+    oom_kills,
+    probe,
+    readahead,
+    shrinking,
+    tenant,
+    update_statistics,
+)
 
 MB = 36
 
@@ -55,6 +67,18 @@ def test_cold_is_reclaimed_before_hot_at_a_parents_memory_high(system):
     tenant(system, "pods/cold", "cold", MB)
     lost = Squeeze(system, ["pods/hot", "pods/cold"], "pods", limit="high").until(0.6 * MB)
     assert lost["pods/hot"] < 0.1 * MB
+
+
+def test_a_task_that_needs_much_does_not_pass_the_cold_over_after_one_poor_visit(system):
+    system.cgroup("pods")
+    system.cgroup("pods/cold")
+    with readahead(system, 16):
+        tenant(system, "pods/hot", "hot", MB)
+        # Its oldest pages are in use, and fill a visit or two.
+        system.run(f"tenant serve -g {CGROUPS}/pods/cold -a mmap -f /mnt/program -s 4; sleep 0.5")
+        fill(system, "pods/cold", MB)
+    system.run(shrinking("pods", 16))
+    assert system.row("pods/hot").reclaimed_hot_pages == 0
 
 
 def test_scope_global_leaves_a_parents_limit_to_stock(system):
@@ -168,7 +192,10 @@ def test_a_service_earns_heat_under_pressure_and_keeps_its_cache_beside_a_backup
     system.run(f"tenant serve -g {CGROUPS}/service -f /mnt/service -s 40 -p 1000")
     # With 6.18's 8 MB, even a stock guest evicts the backup's pages before it has read them.
     with readahead(system, 128):
-        fill(system, "backup", 300)
+        fill(system, "backup", 80)
+        # No server fills all its memory between two updates.
+        update_statistics(system)
+        fill(system, "backup", 220, "-o 80")
         settled = system.row("service")
         system.run("rm /mnt/backup")
         fill(system, "backup", 300)
@@ -177,6 +204,18 @@ def test_a_service_earns_heat_under_pressure_and_keeps_its_cache_beside_a_backup
     assert settled.level != "cold" and backup.level == "cold"
     assert backup.reclaimed_cold_pages > 200 * PAGES_PER_MB
     assert service.reclaimed_cold_pages - settled.reclaimed_cold_pages < 4 * PAGES_PER_MB
+
+
+# On a slower clock the kernel would refresh them meanwhile.
+@pytest.mark.machine(icount=True)
+def test_stale_statistics_do_not_make_a_backup_miss_its_readahead(system):
+    """They show no active cache, so a stock kernel evicts the newest pages for two seconds."""
+    system.cgroup("backup")
+    active, rest = filling("backup", 120), filling("backup", 120, "-o 120")
+    with readahead(system, 128):
+        update_statistics(system)
+        system.run(f"{active}; {active}; {rest}")
+    assert system.row("backup").refaulted_pages < PAGES_PER_MB
 
 
 def test_among_equals_the_kernels_own_walk_runs(system):

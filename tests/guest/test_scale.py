@@ -4,8 +4,8 @@
 import pytest
 
 from ..harness.kernels import REPARENTING
-from ..harness.system import CGROUPS, SYSFS, TRACING
-from .scene import Squeeze, fill, oom_kills, probe, tenant
+from ..harness.system import CGROUPS, PAGES_PER_MB, SYSFS, TRACING
+from .scene import Squeeze, file_of, fill, filling, oom_kills, probe, readahead, shrinking, tenant
 
 pytestmark = pytest.mark.long("6.1")
 BYSTANDERS = 300
@@ -98,8 +98,10 @@ def test_kswapd_looks_at_each_cgroup_as_often_as_on_stock(system):
 @pytest.mark.parametrize("protection", ["min", "low"])
 def test_new_protection_holds_against_kswapd_in_a_large_tree(system, protection):
     add_bystanders(system)
-    tenant(system, "hot", "hot", 40)
-    tenant(system, "cold", "cold", 60)
+    # Huge folios would wake kswapd already, and readahead that it took would warm the cold.
+    with readahead(system, 16):
+        tenant(system, "hot", "hot", 40)
+        tenant(system, "cold", "cold", 60)
     squeeze = Squeeze(system, ["hot", "cold"])
     squeeze.until(8)
     system.cgroup("cold", **{protection: "max"})
@@ -141,23 +143,32 @@ def test_a_roster_from_an_earlier_shortage_is_not_trusted(system):
     assert before - system.row("pods/hot").size_pages < 32
 
 
+def between_shortages(system, script):
+    """All in one go, so that the roster of the first is not too old for the second."""
+    system.run(f"{shrinking('pods', 2)}; {script}; {shrinking('pods', 8)}")
+
+
 def test_a_cgroup_that_has_warmed_since_the_survey_still_pays_before_the_hot(system):
     system.cgroup("pods")
     add_bystanders(system, "pods")
-    tenant(system, "pods/hot", "hot", 24)
-    tenant(system, "pods/warming", "warm", 24)
-    system.set(hot_threshold=10, warm_threshold=9)
-    shrink = f"echo $(($(cat {CGROUPS}/pods/memory.current) - $1)) >{CGROUPS}/pods/memory.max"
-    system.run(
-        f"""
-        shrink() {{ {shrink}; echo max >{CGROUPS}/pods/memory.max; }}
-        shrink 40000; sleep 0.5
-        echo 1 >{SYSFS}/warm_threshold
-        shrink 8000000
-        """
-    )
-    assert system.row("pods/warming").reclaimed_warm_pages > 0
+    system.set(hot_threshold=11)
+    with readahead(system, 16):
+        tenant(system, "pods/hot", "hot", 24)
+        tenant(system, "pods/warming", "cold", 24)
+        between_shortages(system, f"head -c 1 {file_of('pods/warming')} >/dev/null")
+    warming = system.row("pods/warming")
+    assert warming.reclaimed_cold_pages > 0 and warming.reclaimed_warm_pages > 6 * PAGES_PER_MB
     assert system.row("pods/hot").reclaimed_hot_pages == 0
+
+
+def test_a_cgroup_that_has_filled_free_memory_since_the_survey_pays_before_the_hot(system):
+    system.cgroup("pods")
+    add_bystanders(system, "pods")
+    system.cgroup("pods/new")
+    with readahead(system, 16):
+        tenant(system, "pods/hot", "hot", 24)
+        between_shortages(system, filling("pods/new", 12))
+    assert system.row("pods/new").reclaimed_cold_pages > 7 * PAGES_PER_MB
 
 
 @pytest.mark.parametrize("protection", ["min", "low"])
