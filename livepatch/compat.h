@@ -287,6 +287,14 @@ static inline bool compat_inactive_is_spent(struct lruvec *lruvec, enum lru_list
 	return inactive < active / SWAP_CLUSTER_MAX;
 }
 
+/* Many a memcg has little inactive cache. Once its statistics say so, a flush adds nothing. */
+static inline bool compat_cache_is_spent_unseen(struct lruvec *lruvec)
+{
+	return lruvec_page_state_local(lruvec, NR_INACTIVE_FILE) >=
+	       lruvec_page_state_local(lruvec, NR_ACTIVE_FILE) / SWAP_CLUSTER_MAX &&
+	       compat_inactive_is_spent(lruvec, LRU_INACTIVE_FILE, MAX_NR_ZONES - 1);
+}
+
 /*
  * The classic LRU refills an inactive list only if its statistics show it to be short. Where
  * those may be seconds old, a heap that is all active can meet the OOM killer with swap to
@@ -299,7 +307,7 @@ static inline bool compat_unstick_lists(struct lruvec *lruvec, struct scan_contr
 	if (compat_uses_mglru(lruvec))
 		return false;
 
-	if (compat_inactive_is_spent(lruvec, LRU_INACTIVE_FILE, sc->reclaim_idx) ||
+	if (compat_cache_is_spent_unseen(lruvec) ||
 	    (anon && compat_inactive_is_spent(lruvec, LRU_INACTIVE_ANON, sc->reclaim_idx))) {
 		mem_cgroup_flush_stats(sc->target_mem_cgroup);
 		return true;

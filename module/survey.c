@@ -21,8 +21,8 @@
 /* Memcgs grow and protections change while nothing is evicted, too. */
 #define MAX_AGE_MS		1000
 #define MAX_AGE_MS_PER_MEMBER	1
-/* The share of a tree that may be newer than its roster */
-#define UNSURVEYED_SHARE	8
+/* A tree may grow by one part in so many between surveys. */
+#define GROWTH_SHARE		8
 #define MAX_TICKS		(HEAT_TURNOVER_TICKS / 8)
 /* A probe is a small share of a memcg. */
 #define MIN_PROBED		(16 * RECLAIM_BATCH)
@@ -249,8 +249,7 @@ static void survey_tree(struct heat_tree *tree, const struct reclaim_request *re
 static bool has_grown(const struct heat_tree *tree, const struct reclaim_request *request)
 {
 	return heat_sub(request->tree_pages, READ_ONCE(tree->pages)) >
-	       max_t(unsigned long, request->tree_pages / UNSURVEYED_SHARE,
-		     READ_ONCE(tree->members));
+	       max_t(unsigned long, request->tree_pages / GROWTH_SHARE, READ_ONCE(tree->members));
 }
 
 static bool is_due(struct heat_tree *tree, const struct reclaim_request *request, bool stale)

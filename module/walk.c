@@ -307,10 +307,15 @@ static int stages(const struct walk *walk)
 	return min_t(int, stages, walk->request->optional ? RESERVE_STAGES : HEAT_NR_STAGES);
 }
 
-/* The memcg LRU would take all that is wanted from its next memcg, even from a protected one. */
+/*
+ * The memcg LRU would take all that is wanted from its next memcg, even from a protected one.
+ * That is worth more scans of cache, but no wait for swap.
+ */
 static bool passes_over_slow(const struct walk *walk)
 {
-	return reclaim_is_awaited(walk->request) && !(walk->drains && walk->request->memcg_lru);
+	return reclaim_is_awaited(walk->request) &&
+	       !(walk->drains && walk->request->memcg_lru &&
+		 READ_ONCE(walk->tree->roster.has_cache));
 }
 
 /* Returns whether the stage has more to give. */
