@@ -11,6 +11,13 @@ pytestmark = pytest.mark.long("6.1")
 BYSTANDERS = 300
 
 
+@pytest.fixture(autouse=True)
+def small_folios(guest_system):
+    """Huge ones wake kswapd during the set-up, and make a task pass a cold cgroup over."""
+    with readahead(guest_system, 16):
+        yield
+
+
 def add_bystanders(system, parent=None):
     """Empty cgroups, many more than a roster has room for."""
     if parent:
@@ -98,10 +105,8 @@ def test_kswapd_looks_at_each_cgroup_as_often_as_on_stock(system):
 @pytest.mark.parametrize("protection", ["min", "low"])
 def test_new_protection_holds_against_kswapd_in_a_large_tree(system, protection):
     add_bystanders(system)
-    # Huge folios would wake kswapd already, and readahead that it took would warm the cold.
-    with readahead(system, 16):
-        tenant(system, "hot", "hot", 40)
-        tenant(system, "cold", "cold", 60)
+    tenant(system, "hot", "hot", 40)
+    tenant(system, "cold", "cold", 60)
     squeeze = Squeeze(system, ["hot", "cold"])
     squeeze.until(8)
     system.cgroup("cold", **{protection: "max"})
@@ -152,10 +157,9 @@ def test_a_cgroup_that_has_warmed_since_the_survey_still_pays_before_the_hot(sys
     system.cgroup("pods")
     add_bystanders(system, "pods")
     system.set(hot_threshold=11)
-    with readahead(system, 16):
-        tenant(system, "pods/hot", "hot", 24)
-        tenant(system, "pods/warming", "cold", 24)
-        between_shortages(system, f"head -c 1 {file_of('pods/warming')} >/dev/null")
+    tenant(system, "pods/hot", "hot", 24)
+    tenant(system, "pods/warming", "cold", 24)
+    between_shortages(system, f"head -c 1 {file_of('pods/warming')} >/dev/null")
     warming = system.row("pods/warming")
     assert warming.reclaimed_cold_pages > 0 and warming.reclaimed_warm_pages > 6 * PAGES_PER_MB
     assert system.row("pods/hot").reclaimed_hot_pages == 0
@@ -165,9 +169,8 @@ def test_a_cgroup_that_has_filled_free_memory_since_the_survey_pays_before_the_h
     system.cgroup("pods")
     add_bystanders(system, "pods")
     system.cgroup("pods/new")
-    with readahead(system, 16):
-        tenant(system, "pods/hot", "hot", 24)
-        between_shortages(system, filling("pods/new", 12))
+    tenant(system, "pods/hot", "hot", 24)
+    between_shortages(system, filling("pods/new", 12))
     assert system.row("pods/new").reclaimed_cold_pages > 7 * PAGES_PER_MB
 
 
