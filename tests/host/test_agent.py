@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Agents that meet on one node. Folders stand in for sysfs, and a stand-in loads the module."""
 
+import math
 import shutil
 import socket
 import urllib.error
@@ -76,11 +77,13 @@ def test_another_build_of_the_module_replaces_the_loaded_one(node):
 
 def test_a_build_that_does_not_load_is_never_ready_and_the_earlier_one_comes_back(node):
     old, new = node.start("old", "mode = on"), node.start("new", build="bad")
-    new._retry_at = 0
-    for each in (new, old):
-        each.step()
-    with pytest.raises(Failure, match="insmod failed"):
-        new.ready()
+    # After the first attempt, in the wait that follows it, and after the next
+    for retry_at in (math.inf, 0, math.inf):
+        with pytest.raises(Failure, match="insmod failed"):
+            new.ready()
+        new._retry_at = retry_at
+        new.step()
+    old.step()
     assert old.ready() and (module.get("id"), module.get("mode")) == ("one", "on")
     assert node.history == ["load", "rollback", "load"]
 
@@ -95,6 +98,15 @@ def test_only_a_panic_counts_once_an_agent_is_leaving(node, monkeypatch, panicke
         (node.folder / "dmesg").touch()
     monkeypatch.setattr(boots, "BOOT_ID", node.folder / "module")
     assert (bool(boots.read().lockout), boots.read().unclean) == (panicked, 0)
+
+
+def test_any_unclean_end_counts_again_once_the_successor_has_taken_over(node, monkeypatch):
+    monkeypatch.setattr(boots, "PANIC_RECORDS", {})
+    old, new = node.start("old"), node.start("new")
+    old.leave(0)
+    new.step()
+    monkeypatch.setattr(boots, "BOOT_ID", node.folder / "module")
+    assert boots.read().unclean == 1
 
 
 def test_a_successor_with_a_wrong_setting_is_not_ready_and_changes_nothing(node):

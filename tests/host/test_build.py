@@ -123,9 +123,14 @@ def test_a_kernel_whose_btf_differs_from_what_the_module_expects_is_refused(kern
         assert cause in make(kernel.headers, kernel.image)
 
 
-def test_an_old_libbpf_is_refused_with_the_least_version_and_a_way_out(checkout):
+@pytest.mark.parametrize(
+    "header",
+    ["/* It has no version. */\n", "#define LIBBPF_MAJOR_VERSION 0\n"],
+    ids=["0.5", "0.8"],
+)
+def test_an_old_libbpf_is_refused_with_the_least_version_and_a_way_out(checkout, header):
     (checkout / "bpf").mkdir()
-    (checkout / "bpf/libbpf.h").write_text("/* Up to 0.5 it has no version. */\n")
+    (checkout / "bpf/libbpf.h").write_text(header)
     line = one_line_from("make", "host-tools", f"CPATH={checkout}", cwd=checkout)
     assert "libbpf 1.0 or later" in line and "make prebuilt" in line
 

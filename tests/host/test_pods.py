@@ -61,6 +61,15 @@ def node(request, tmp_path, monkeypatch):
     return paths
 
 
+def add_pod(folder, runtime, qos, namespace, uid):
+    """Returns its cgroup."""
+    (folder / f"pods/{namespace}_pod_{uid}").mkdir()
+    path = path_of(runtime, qos, uid, NGINX).rpartition("/")[0]
+    (folder / path[1:]).mkdir(parents=True)
+    (folder / path[1:] / "memory.stat").touch()
+    return path
+
+
 def test_top_why_and_metrics_name_each_container(node, capsys):
     top.report(0.01, top.View("size", 0, False), None, as_json=False)
     shown = [line.split()[-1] for line in capsys.readouterr().out.splitlines()[4:]]
@@ -75,6 +84,11 @@ def test_top_why_and_metrics_name_each_container(node, capsys):
 
     series = f'memcg_heat_cgroup_pod{{cgroup="{node[STORE]}",name="{NAMES[STORE]}"}} 1'
     assert series in metrics._largest(cgroups.read_table(), 10)
+
+
+def test_cri_os_monitor_is_not_taken_for_its_container(node):
+    monitor = path_of("crio-conmon", "besteffort", JOB, BACKUP)
+    assert pods.Directory().name(monitor) == f"{NAMES[BACKUP]}.conmon"
 
 
 def test_a_tenant_cannot_pass_a_cgroup_off_as_another_pod(node):
@@ -143,6 +157,7 @@ def test_a_misspelt_class_and_a_host_without_a_kubelet_are_reported(tmp_path, mo
     (tmp_path / "kubepods").mkdir()
     (tmp_path / "kubepods/memory.stat").touch()
     assert match_of("qos:Guaranteed", tmp_path)["state"] == "stopped"
+    assert match_of("qos:garanteed", tmp_path)["state"] == "unmatched"
 
 
 @pytest.mark.parametrize(
@@ -158,8 +173,23 @@ def test_a_namespace_covers_its_pods_and_no_others(node, tmp_path, name, contain
     assert {c for c, path in node.items() if cgroups.is_within(path, marked)} == containers
 
 
+@pytest.mark.parametrize("runtime", ["crio", ""], ids=["systemd", "cgroupfs"])
+def test_a_namespace_covers_its_pods_of_each_class_and_not_their_neighbours(
+    tmp_path, monkeypatch, runtime
+):
+    monkeypatch.setattr(cgroups, "ROOT", tmp_path)
+    monkeypatch.setattr(pods, "LOGS", tmp_path)
+    (tmp_path / "pods").mkdir()
+    own = []
+    for number, qos in enumerate(["", "burstable", "besteffort"]):
+        own.append(add_pod(tmp_path, runtime, qos, "shop", f"{number}000000a-1"))
+        add_pod(tmp_path, runtime, qos, "shop-test", f"{number}000000b-1")
+    assert match_of("namespace:shop", tmp_path)["cgroups"] == sorted(own)
+
+
 def test_a_namespace_without_pods_here_and_one_with_a_wildcard_are_reported(node, tmp_path):
-    assert match_of("namespace:mail", tmp_path)["state"] == "stopped"
+    empty = match_of("namespace:mail", tmp_path)
+    assert (empty["state"], empty["advice"]) == ("stopped", "no pod of that namespace is running")
     assert "named in full" in match_of("namespace:sh*", tmp_path)["advice"]
 
 

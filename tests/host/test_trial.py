@@ -83,6 +83,8 @@ def test_more_figures_bring_no_more_false_findings():
 def test_an_interval_without_a_useful_end_says_so():
     wild = record({HOST: lambda i, is_on: (1, 1, 30, 1)[i]}, rounds=2)
     assert "-1.00 to any not known" in text(wild)
+    signed = record({MEASURE: lambda i, is_on: (1, -1, 30, 1)[i], HOST: level(1, 1)}, rounds=2)
+    assert "any to any not known" in text(signed)
 
 
 def test_students_t_is_that_of_the_tables():
