@@ -196,10 +196,13 @@ def test_a_namespace_without_pods_here_and_one_with_a_wildcard_are_reported(node
 @pytest.mark.parametrize("count,state", [(100, "matched"), (250, "unmatched")])
 def test_a_tenant_with_too_many_pods_cannot_void_the_configuration(node, tmp_path, count, state):
     for number in range(count):
-        uid = f"{number:08x}-1111-4222-8333-444455556666"
-        (tmp_path / f"pods/many_pod{number}_{uid}").mkdir()
-        (folder := tmp_path / path_of("crio", "burstable", uid, NGINX)[1:]).mkdir(parents=True)
-        (folder.parent / "memory.stat").touch()
-    match = match_of("namespace:many", tmp_path)
+        add_pod(tmp_path, "crio", "burstable", "many", f"{number:08x}-1111-4222-8333-444455556666")
+    (kubelet := tmp_path / "runtime.slice/kubelet.service").mkdir(parents=True)
+    (kubelet / "memory.stat").touch()
+    (tmp_path / "conf").write_text(
+        "[overrides]\nnamespace:many = first\nqos:BestEffort = last\nkubelet.service = last"
+    )
+    match, *others = overrides.gather(config.read(tmp_path / "conf"))
+    assert [other["state"] for other in others] == ["matched", "matched"]
     assert match["state"] == state
     assert len(match["cgroups"]) == count or match["advice"] == "it has too many pods"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from . import ini, module, names
 from .ini import OVERRIDES, SETTINGS, Entry, Mistake, Place
 from .outcome import Exit, Failure
-from .targets import ANY_SLICE, REACHES, Target
+from .targets import ANY_SLICE, OWN_SLICE, ROOT_ONLY, Target
 
 FILE = Path("/etc/memcg-heat.conf")
 WORDS = {"mode": module.MODES, "policy": ("adaptive", "rfc"), "scope": ("all", "global")}
@@ -29,6 +29,15 @@ DEFAULTS = {
 LISTS = {"first": "reclaim_first", "last": "reclaim_last"}
 MAX_NUMBER = 2**32 - 1
 MAX_LIST_BYTES = 4093
+# Where units are covered, and whether the pods of namespaces are. The first that fits is taken.
+# Tenants decide how many pods there are, so the units get their room back once those are left out.
+EXTENTS = [
+    (ANY_SLICE, True),
+    (OWN_SLICE, True),
+    (ANY_SLICE, False),
+    (OWN_SLICE, False),
+    (ROOT_ONLY, False),
+]
 
 
 class Override(NamedTuple):
@@ -45,7 +54,7 @@ class Config(NamedTuple):
     overrides: list[Override]
     # Those that it was read from
     files: list[Path]
-    # The lists had no room to cover units in every slice.
+    # The lists had no room to cover units in every slice, or the pods of namespaces.
     crowded: bool
 
 
@@ -112,9 +121,9 @@ def _list(overrides: list[Override], mark: str) -> str:
     return text
 
 
-def _with_patterns(overrides: list[Override], reach: int) -> list[Override]:
+def _with_patterns(overrides: list[Override], reach: int, with_pods: bool) -> list[Override]:
     """A unit and its path are two names for one pattern. That goes by the later file too."""
-    patterns = [override.target.patterns(reach) for override in overrides]
+    patterns = [override.target.patterns(reach, with_pods) for override in overrides]
     latest = {p: each.place.file for each, own in zip(overrides, patterns) for p in own}
     return [
         each._replace(patterns=[pattern for pattern in own if latest[pattern] == each.place.file])
@@ -140,12 +149,12 @@ def read(path: Path | None) -> Config:
     entries = [entry for file in files for entry in ini.entries(file)]
     values = _settings(entry for entry in entries if entry.section == SETTINGS)
     overrides = _overrides(entry for entry in entries if entry.section == OVERRIDES)
-    for reach in REACHES:
-        placed = _with_patterns(overrides, reach)
+    for extent in EXTENTS:
+        placed = _with_patterns(overrides, *extent)
         try:
             lists = {name: _list(placed, mark) for mark, name in LISTS.items()}
         except Mistake as error:
             too_long = error
         else:
-            return Config(values | lists, placed, files, crowded=reach != ANY_SLICE)
+            return Config(values | lists, placed, files, crowded=extent != EXTENTS[0])
     raise too_long

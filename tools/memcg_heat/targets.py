@@ -18,8 +18,8 @@ from .groups import Group
 UNIT = re.compile(rb"([][\w:.@\\*?!-]+)(\.(?:service|scope|slice|socket|mount|swap))", re.I)
 WILDCARD = re.compile(rb"[*?[]")
 MAX_SLICES = 3
-# Where a unit is covered. The last leaves out the pods of namespaces too.
-ANY_SLICE, OWN_SLICE, ROOT_ONLY = REACHES = range(3)
+# Where a unit is covered
+ANY_SLICE, OWN_SLICE, ROOT_ONLY = range(3)
 MAX_NAME = 255
 
 
@@ -97,11 +97,11 @@ class Target(NamedTuple):
     def __str__(self) -> str:
         return names.show(self.path[self.is_unit or bool(self.group) :])
 
-    def patterns(self, reach: int = ANY_SLICE) -> list[bytes]:
+    def patterns(self, reach: int = ANY_SLICE, with_pods: bool = True) -> list[bytes]:
         """As the module takes them. A unit's name is a path below the root as well."""
         found = [self.path]
         if self.group:
-            found += self.group.patterns(has_room=reach != ROOT_ONLY)
+            found += self.group.patterns(has_room=with_pods)
         if self.is_unit and reach != ROOT_ONLY:
             stem, kind = os.path.splitext(self.path[1:])
             for spelling in (stem, stem.lower()):
