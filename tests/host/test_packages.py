@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """What is shipped, as far as it can be judged without a guest."""
 
+import os
 import re
 import shlex
 import subprocess
 
 import pytest
-from memcg_heat import check, cli, top
+from memcg_heat import check, cli, files, top
 
 from ..harness.cache import PROJECT, host, with_dependencies
 
@@ -64,19 +65,34 @@ def test_the_hook_rebuilds_for_debian_and_for_kernel_install(tmp_path):
 
 def test_check_names_the_certificate_that_signed_the_module(tmp_path, monkeypatch):
     signers = {"mok.pub": "DKMS module signing key", "MOK.der": "web1 Secure Boot", "own": "Ours"}
-    for file, signer in signers.items():
+    for file, signer in (signers | {"former": "Ours"}).items():
         host(
             *("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", f"/CN={signer}"),
             *("-keyout", tmp_path / "key", "-outform", "DER", "-out", tmp_path / file),
         )
     (tmp_path / "framework.conf").write_text(
-        f'# mok_certificate=x\nmok_certificate="{tmp_path}/own"'
+        f'mok_certificate="{tmp_path}/own"\n# mok_certificate={tmp_path}/former'
     )
     monkeypatch.setattr(check, "DKMS_SETTINGS", tmp_path)
     monkeypatch.setattr(check, "CERTIFICATES", [tmp_path / f.name for f in check.CERTIFICATES])
+    kernel = {"lockdown": "none [integrity]", "keys": "Debian Secure Boot CA"}
+    peek = files.peek
+    monkeypatch.setattr(files, "peek", lambda path: kernel.get(path.name) or peek(path))
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+
+    def named(signer):
+        (problem,) = check._signature({"signer": signer})
+        return problem.remedy.partition("mokutil --import ")[2]
+
     for file, signer in signers.items():
-        assert check._enrolment(signer).endswith(f"--import {tmp_path / file}")
-    assert check._enrolment("A fleet's key").endswith("--import CERT.der")
+        assert named(signer) == str(tmp_path / file)
+    assert named("A fleet's key") == "CERT.der"
+
+    # DKMS goes by the last setting that it reads.
+    (drop_ins := tmp_path / "framework.conf.d").mkdir()
+    for name, file in [("a", "former"), ("b", "own"), ("c", "former")]:
+        (drop_ins / f"{name}.conf").write_text(f"mok_certificate={tmp_path / file}")
+        assert named("Ours") == str(tmp_path / file)
 
 
 def test_every_part_has_the_same_version():

@@ -92,10 +92,12 @@ def is_for_another_build(file: Path | None) -> bool:
 
 def _enrolment(signer: str | None) -> str:
     """Names the certificate that DKMS has signed with, which holds its name as plain bytes."""
-    settings = [DKMS_SETTINGS / "framework.conf", *DKMS_SETTINGS.glob("framework.conf.d/*.conf")]
+    drop_ins = sorted(DKMS_SETTINGS.glob("framework.conf.d/*.conf"))
+    settings = [DKMS_SETTINGS / "framework.conf", *drop_ins]
     text = "\n".join(files.peek(file) or "" for file in settings)
     chosen = re.findall(r"""^\s*mok_certificate=["']?([^\s"']+)""", text, re.MULTILINE)
-    known = [*map(Path, chosen), *CERTIFICATES]
+    # DKMS goes by the last setting, and a renewed certificate may have its predecessor's name.
+    known = [*map(Path, reversed(chosen)), *CERTIFICATES]
     found = (names.show_path(f) for f in known if signer and signer in (files.peek(f) or ""))
     return f"enroll the key with mokutil --import {next(found, 'CERT.der')}"
 
