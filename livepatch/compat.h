@@ -203,14 +203,20 @@ static inline unsigned long compat_lru_pages(struct lruvec *lruvec, bool file)
 }
 
 /* On the classic LRU */
-static inline unsigned long compat_inactive_file(struct lruvec *lruvec)
+static inline unsigned long compat_list_pages(struct lruvec *lruvec, enum lru_list lru,
+					      int top_zone)
 {
 	unsigned long pages = 0;
 	int zone;
 
-	for (zone = 0; zone < MAX_NR_ZONES; zone++)
-		pages += mem_cgroup_get_zone_lru_size(lruvec, LRU_INACTIVE_FILE, zone);
+	for (zone = 0; zone <= top_zone; zone++)
+		pages += mem_cgroup_get_zone_lru_size(lruvec, lru, zone);
 	return pages;
+}
+
+static inline unsigned long compat_inactive_file(struct lruvec *lruvec)
+{
+	return compat_list_pages(lruvec, LRU_INACTIVE_FILE, MAX_NR_ZONES - 1);
 }
 
 /* Scans one memcg by the function that the kernel's own walk would use. */
@@ -274,25 +280,24 @@ static inline bool compat_memcg_lru_is_done(struct lruvec *lruvec, struct scan_c
 #endif
 }
 
-/* Whether that inactive list is next to empty beside its active one */
-static inline bool compat_inactive_is_spent(struct lruvec *lruvec, enum lru_list lru, int top_zone)
+/* A flush ends this state. A list that is merely short can stay so for good. */
+static inline bool compat_heap_is_all_active(struct lruvec *lruvec, int top_zone)
 {
-	unsigned long inactive = 0, active = 0;
-	int zone;
-
-	for (zone = 0; zone <= top_zone; zone++) {
-		inactive += mem_cgroup_get_zone_lru_size(lruvec, lru, zone);
-		active += mem_cgroup_get_zone_lru_size(lruvec, lru + LRU_ACTIVE, zone);
-	}
-	return inactive < active / SWAP_CLUSTER_MAX;
+	return !compat_list_pages(lruvec, LRU_INACTIVE_ANON, top_zone) &&
+	       compat_list_pages(lruvec, LRU_ACTIVE_ANON, top_zone) >= SWAP_CLUSTER_MAX;
 }
 
-/* Many a memcg has little inactive cache. Once its statistics say so, a flush adds nothing. */
+/*
+ * Many a memcg has little inactive cache. Once its statistics say so, a flush adds nothing.
+ * On 7.2 the local ones never get what removed children have left, so the active figure is that
+ * of the subtree.
+ */
 static inline bool compat_cache_is_spent_unseen(struct lruvec *lruvec)
 {
 	return lruvec_page_state_local(lruvec, NR_INACTIVE_FILE) >=
-	       lruvec_page_state_local(lruvec, NR_ACTIVE_FILE) / SWAP_CLUSTER_MAX &&
-	       compat_inactive_is_spent(lruvec, LRU_INACTIVE_FILE, MAX_NR_ZONES - 1);
+	       lruvec_page_state(lruvec, NR_ACTIVE_FILE) / SWAP_CLUSTER_MAX &&
+	       compat_inactive_file(lruvec) <
+	       compat_list_pages(lruvec, LRU_ACTIVE_FILE, MAX_NR_ZONES - 1) / SWAP_CLUSTER_MAX;
 }
 
 /*
@@ -308,7 +313,7 @@ static inline bool compat_unstick_lists(struct lruvec *lruvec, struct scan_contr
 		return false;
 
 	if (compat_cache_is_spent_unseen(lruvec) ||
-	    (anon && compat_inactive_is_spent(lruvec, LRU_INACTIVE_ANON, sc->reclaim_idx))) {
+	    (anon && compat_heap_is_all_active(lruvec, sc->reclaim_idx))) {
 		mem_cgroup_flush_stats(sc->target_mem_cgroup);
 		return true;
 	}

@@ -5,7 +5,18 @@ import pytest
 
 from ..harness.kernels import REPARENTING
 from ..harness.system import CGROUPS, PAGES_PER_MB, SYSFS, TRACING
-from .scene import Squeeze, file_of, fill, filling, oom_kills, probe, readahead, shrinking, tenant
+from .scene import (
+    Squeeze,
+    file_of,
+    fill,
+    filling,
+    oom_kills,
+    probe,
+    readahead,
+    shrinking,
+    tenant,
+    tracing,
+)
 
 pytestmark = pytest.mark.long("6.1")
 BYSTANDERS = 300
@@ -172,6 +183,26 @@ def test_a_cgroup_that_has_filled_free_memory_since_the_survey_pays_before_the_h
     tenant(system, "pods/hot", "hot", 24)
     between_shortages(system, filling("pods/new", 12))
     assert system.row("pods/new").reclaimed_cold_pages > 7 * PAGES_PER_MB
+
+
+@pytest.mark.not_on("6.1")
+@pytest.mark.parametrize("active", ["cache", "inherited", "tmpfs"])
+def test_a_list_that_stays_short_does_not_bring_a_flush_in_each_round(system, lru, active):
+    """A flush visits every CPU. On 7.2, inherited pages never enter a parent's own statistics."""
+    for name in ("pods", "pods/inactive", "pods/slice", "pods/slice/active"):
+        system.cgroup(name)
+    # Pages of the same kind, so that the tree as a whole has no short list
+    file, access = ("/dev/active", "anon") if active == "tmpfs" else ("/mnt/active", "read")
+    system.run(f"tenant hold -g {CGROUPS}/pods/inactive -a {access} -f /mnt/inactive -s 96")
+    read = f"tenant fill -g {CGROUPS}/pods/slice/active -f {file} -s 48"
+    system.run(f"{read} -a write; sync; {read}; {read}")
+    if active == "inherited":
+        system.run(f"rmdir {CGROUPS}/pods/slice/active; sleep 1")
+    stat = system.counters(f"{CGROUPS}/pods/slice/memory.stat")
+    with tracing(system, "mem_cgroup_flush_stats") as callers:
+        system.run(f"{shrinking('pods', 32)}; rm {file}")
+    assert lru == "mglru" or stat["active_file"] + stat["active_anon"] > 47 * 2**20
+    assert callers == []
 
 
 @pytest.mark.parametrize("protection", ["min", "low"])
