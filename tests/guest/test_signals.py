@@ -19,6 +19,8 @@ def test_kswapds_scans_of_a_heap_in_use_do_not_clamp_its_sockets(system):
         system.cgroup("server")
         system.run(f"tenant serve -g {CGROUPS}/server -a anon -s 16 -n 4096 -p 1000")
         squeeze = Squeeze(system, ["hot"])
+        # While a task makes the first survey, kswapd's reclaim is the kernel's own.
+        squeeze.until(1)
         with tracing(system, "vmpressure") as callers:
             squeeze.until(24)
         assert system.counters(f"{CGROUPS}/hot/memory.stat")["pgsteal_kswapd"] > 0
