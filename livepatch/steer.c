@@ -83,7 +83,7 @@ static bool may_steer(const struct reclaim_request *request)
 
 	return heat_mode() == HEAT_MODE_ON && READ_ONCE(heat_watching) &&
 	       sc->priority > STOCK_PRIORITY && !sc->memcg_low_reclaim &&
-	       !compat_wants_full_walk(sc) && !kswapd_is_failing(request) &&
+	       !compat_wants_full_walk(sc) &&
 	       !compat_kills_by_age(mem_cgroup_lruvec(request->root, pgdat));
 }
 
@@ -104,7 +104,16 @@ void heat_steer(struct heat_context *context)
 {
 	struct reclaim_request *request = &context->request;
 	struct scan_control *sc = request->sc;
+	struct lruvec *lruvec = mem_cgroup_lruvec(request->root, NODE_DATA(request->nid));
 	bool steer = context->tree && !heat_has_stepped_back(context->tree) && may_steer(request);
+
+	if (steer && kswapd_is_failing(request)) {
+		steer = false;
+		/* Cache clears the count as well as swap does, and without a wait. */
+		if (reclaim_is_awaited(request) && READ_ONCE(context->tree->roster.stages) &&
+		    READ_ONCE(context->tree->roster.has_cache))
+			compat_ban_swap(sc, lruvec);
+	}
 
 	WRITE_ONCE(context->started, true);
 	heat_stat_add(steer ? HEAT_STAT_HEAT_WALKS : HEAT_STAT_STOCK_WALKS, 1);
@@ -128,7 +137,7 @@ void heat_steer(struct heat_context *context)
 	context->fell_short = !context->done && READ_ONCE(context->tree->roster.stages);
 	/* Colder memory is on its way to swap. heat_steer_close() undoes this. */
 	if (request->spared_swap)
-		compat_ban_swap(sc, mem_cgroup_lruvec(request->root, NODE_DATA(request->nid)));
+		compat_ban_swap(sc, lruvec);
 	if (!context->done)
 		return;
 

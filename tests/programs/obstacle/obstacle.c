@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What gets in the module's way: a task asleep below shrink_slab(), a kprobe, and a boost. */
+/*
+ * What gets in the module's way: a task asleep below shrink_slab(), a kprobe, a boost, and a
+ * kswapd that seems to fail.
+ */
 #include <linux/delay.h>
 #include <linux/kprobes.h>
 #include <linux/mm.h>
@@ -12,9 +15,15 @@ module_param(stall_pid, int, 0644);
 static int boost_mb;
 module_param(boost_mb, int, 0444);
 
+/* The count of kswapd's empty runs, at each call of the probed function */
+static int kswapd_failures;
+module_param(kswapd_failures, int, 0444);
+
 /* With a post-handler, a kprobe claims the right to change the instruction pointer. */
 static void after_probe(struct kprobe *probe, struct pt_regs *regs, unsigned long flags)
 {
+	if (kswapd_failures)
+		WRITE_ONCE(*(int *)&NODE_DATA(0)->kswapd_failures, kswapd_failures);
 }
 
 static char *probed;
