@@ -84,6 +84,10 @@ def test_a_task_that_needs_much_does_not_pass_the_cold_over_after_one_poor_visit
 @pytest.mark.not_on("6.1")
 def test_a_task_does_not_swap_because_kswapd_has_had_empty_runs(system):
     """The kernel's own walk has to clear their count. 6.1's MGLRU swaps in spite of a ban."""
+
+    def taken(name):
+        return system.counters(f"{CGROUPS}/{name}/memory.stat")["pgsteal_direct"]
+
     system.cgroup("heap")
     system.run(f"tenant hold -g {CGROUPS}/heap -a anon -s 64")
     with readahead(system, 16):
@@ -94,17 +98,15 @@ def test_a_task_does_not_swap_because_kswapd_has_had_empty_runs(system):
     squeeze = Squeeze(system, ["heap", "hot"])
     squeeze.until(1)
     update_statistics(system)
-    stats = [f"{CGROUPS}/{name}/memory.stat" for name in ("heap", "hot")]
-    before = [system.counters(file)["pgsteal_direct"] for file in stats]
+    heap, hot = taken("heap"), taken("hot")
     # With so many, kswapd is not woken.
     system.run("insmod /obstacle.ko probed=wakeup_kswapd kswapd_failures=16")
     try:
         squeeze.grow(16)
     finally:
         system.run("rmmod obstacle")
-    heap, hot = (system.counters(f)["pgsteal_direct"] - n for f, n in zip(stats, before))
     # From priority 4 down, a round may still swap.
-    assert hot > PAGES_PER_MB and heap <= 32
+    assert taken("hot") - hot > PAGES_PER_MB and taken("heap") - heap <= 32
 
 
 def test_scope_global_leaves_a_parents_limit_to_stock(system):
