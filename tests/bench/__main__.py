@@ -12,7 +12,7 @@ from ..harness import kernels
 from ..harness.cache import BUILD, SetupError
 from ..harness.qemu import GuestError
 from ..harness.system import LRUS
-from . import batch, figures, plots, report, scenarios, sheet
+from . import batch, figures, plots, report, rfc, scenarios, sheet
 from .runner import CONTENDERS, Case, Recording
 
 MAIN_KERNEL = "6.12"
@@ -20,22 +20,19 @@ KERNELS = [MAIN_KERNEL, "6.1", "7.x"]
 EVERYWHERE = ["stock", "oracle", "adaptive"]
 
 
-def scenario_name(name: str) -> str:
-    try:
-        return scenarios.get(name, 0).name
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-
-
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument(
         "--scenario",
         nargs="+",
-        type=scenario_name,
-        default=[*scenarios.ALL, *scenarios.SLOWED],
         metavar="NAME[@N]",
-        help=f"run N times slower; the names are {', '.join(scenarios.ALL)}",
+        help=f"run N times slower; the names are {', '.join(scenarios.NAMES)}",
+    )
+    parser.add_argument(
+        "--traces",
+        type=Path,
+        metavar="DIR",
+        help="a folder of NAME.txt.xz, with a page number a line; the mixes need it",
     )
     parser.add_argument("--lru", nargs="+", choices=LRUS, default=LRUS)
     parser.add_argument("--kernel", nargs="+", choices=kernels.NAMES)
@@ -52,17 +49,27 @@ def parse_arguments() -> argparse.Namespace:
         help="take the runs that are still valid from another machine's figures.csv",
     )
     parser.add_argument("--out", type=Path, default=BUILD / "bench", help="folder for the results")
-    return parser.parse_args()
+    wanted = parser.parse_args()
+    everything = [*(scenarios.NAMES if wanted.traces else scenarios.ALL), *scenarios.SLOWED]
+    wanted.scenario = wanted.scenario or everything
+    try:
+        for name in wanted.scenario:
+            scenarios.get(name, 0, wanted.traces)
+    except ValueError as error:
+        parser.error(str(error))
+    return wanted
 
 
 def contenders(kernel: str, name: str, seed: int) -> list[str]:
     """The rivals run once, and only on the main kernel."""
-    if seed or kernel != MAIN_KERNEL:
+    if kernel != MAIN_KERNEL:
         return EVERYWHERE
+    # The RFC's policy sets a target on its own workload, so it runs each seed of that.
+    if seed:
+        return [*EVERYWHERE, *(["rfc"] if name in rfc.NAMES else [])]
     if name in scenarios.BASELINES:
         return CONTENDERS
-    # The RFC's own test
-    return [*EVERYWHERE, "released", *(["rfc"] if name == "node_alike" else [])]
+    return [*EVERYWHERE, "released", *(["rfc"] if name in ["node_alike", *rfc.NAMES] else [])]
 
 
 def plan(wanted: argparse.Namespace) -> list[Case]:
@@ -74,7 +81,7 @@ def plan(wanted: argparse.Namespace) -> list[Case]:
         brief = kernel != MAIN_KERNEL and not wanted.kernel
         if brief and (name not in scenarios.SLOWED_BASELINES or seed and not wanted.seed):
             continue
-        scenario = scenarios.get(name, seed)
+        scenario = scenarios.get(name, seed, wanted.traces)
         cases += [
             Case(scenario, contender, lru, kernel, seed)
             for contender in wanted.contender or contenders(kernel, name, seed)
@@ -123,8 +130,8 @@ def main() -> None:
     wanted = parse_arguments()
     results = measure(wanted)
     contests = report.contests(results)
-    kinds = (report.details, report.rivals, report.verdicts)
-    tables = "\n".join(f"{table(contests)}\n" for table in kinds)
+    kinds = (report.details, report.rivals, report.verdicts, report.latencies)
+    tables = "\n".join(f"{table(contests)}\n" for table in kinds).rstrip() + "\n"
 
     wanted.out.mkdir(parents=True, exist_ok=True)
     (wanted.out / "results.json").write_text(json.dumps([asdict(r) for r in results]) + "\n")

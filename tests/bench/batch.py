@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 
-from ..harness import kernels, qemu
+from ..harness import initramfs, kernels, qemu
 from ..harness.cache import CACHE, PROJECT, digest, progress
 from . import runner, stage
 from .runner import Case, Recording
@@ -17,8 +17,8 @@ RESULTS = CACHE / "results"
 def key(case: Case) -> str:
     """Of all that the result depends on, so baselines outlive changes to the module."""
     patterns = ["module/*", "livepatch/*.[ch]"] if case.contender in runner.POLICIES else []
-    patterns += [f"tests/programs/{program}.c" for program in case.programs]
-    sources = (source for pattern in patterns for source in sorted(PROJECT.glob(pattern)))
+    sources = [source for pattern in patterns for source in sorted(PROJECT.glob(pattern))]
+    sources += [source for name in case.programs for source in initramfs.program_sources(name)]
     facts = [stage.name(case.kernel, case.scenario), runner.script(case)]
     facts += [kernels.RELEASED] if case.contender == "released" else []
     return digest(facts, sources)

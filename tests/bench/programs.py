@@ -60,18 +60,24 @@ def allocator(name: str, mb: int, pause_ms: int) -> Program:
     return Program(name, start, allocates=True, report=f"wc -l <{log}; cat {log}", paced=True)
 
 
-def _worker(name: str, mb: int, pause_ms: int, hot: bool) -> Program:
+def node_worker(name: str, orders: str, hot: bool) -> Program:
     start = f"""
-        echo {mb} $(({pause_ms} * SLOWER)) >/run/{name}.in
+        echo {orders} >/run/{name}.in
         tenant count -c $counters </run/{name}.out >/dev/null 2>&1 &
         until tenant report $counters | grep -q :; do sleep 0.05; done"""
     return Program(name, start, hot)
 
 
-def _node(name: str, workers: list[Tenant]) -> Scenario:
+def _worker(name: str, mb: int, pause_ms: int, hot: bool) -> Program:
+    return node_worker(name, f"{mb} $(({pause_ms} * SLOWER))", hot)
+
+
+def with_node(
+    name: str, workers: list[Tenant], script: str = "worker.js", preparation: str = ""
+) -> Scenario:
     """Node.js is slow to start, so the workers wait for their orders in the saved guest."""
-    source = (PROJECT / "tests/programs/worker.js").read_text()
-    scenario = _real(name, workers, "nodejs", f"cat >worker.js <<'END'\n{source}END\n")
+    source = (PROJECT / "tests/programs" / script).read_text()
+    scenario = _real(name, workers, "nodejs", f"{preparation}cat >worker.js <<'END'\n{source}END\n")
     start = f"""
         for name in {" ".join(worker.name for worker in workers)}; do
             mkdir {CGROUPS}/$name
@@ -89,14 +95,14 @@ def node_alike(dice: Dice) -> Scenario:
     """Equally busy Node.js workers that do not all fit, on zram."""
     mb, pause_ms = 2 * 36 - dice.size(36), dice.rate(8)
     workers: list[Tenant] = [_worker(f"worker{i}", mb, pause_ms, True) for i in range(12)]
-    return replace(_node("node_alike", workers), has_oracle=False)
+    return replace(with_node("node_alike", workers), has_oracle=False)
 
 
 def node_uneven(dice: Dice) -> Scenario:
     """Four busy Node.js workers and eight with little to do, on zram."""
     busy = [_worker(f"busy{i}", dice.size(51), 2, True) for i in range(4)]
     quiet = [_worker(f"quiet{i}", dice.size(40), dice.rate(40), False) for i in range(8)]
-    return _node("node_uneven", [*busy, *quiet])
+    return with_node("node_uneven", [*busy, *quiet])
 
 
 def postgres(dice: Dice) -> Scenario:

@@ -5,16 +5,27 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from . import mixes, rfc
+
 COLUMNS = {
     "requests_per_s": "requests/s",
+    "mean_ms": "mean ms",
     "p99_ms": "p99 ms",
     "refaults_per_s": "refaults/s",
     "cold_operations_per_s": "cold ops/s",
     "reclaim_us_per_request": "reclaim µs/request",
+    "cpu_us_per_request": "CPU µs/request",
 }
 # Two figures this close count as equal.
 TOLERANCE = 0.02
-RECLAIM_CPU_CEILING = 1.05
+# A tenth more requests, or a tenth less latency, is something to gain.
+WORTHWHILE = 1.1
+# All CPU time for a request, where there is nothing to gain
+CPU_CEILING = 1.03
+# On the RFC's workload, the least share of each one's requests
+RFC_FLOORS = {"stock": 1.2, "oracle": 0.95}
+# The mixes' mean latency against stock's, as a geometric mean
+MIXES_CEILING = 2 / 3
 STALL_CEILING = 1.25
 # The share of the gap to close. Less where the measured time begins before heat can know.
 GAP = 0.97
@@ -53,6 +64,7 @@ class Contest:
 
     def __init__(self, kernel: str, lru: str, scenario: str) -> None:
         self.kernel, self.lru, self.scenario = kernel, lru, scenario
+        self.base_name = scenario.partition("@")[0]
         self.runs: dict[str, list[Result]] = {}
 
     def median(self, contender: str, figure: str = "requests_per_s") -> float:
@@ -73,7 +85,7 @@ class Contest:
 
     def gap_closed(self) -> float | None:
         """The median of the seeds' shares. None unless the oracle beats stock by a tenth."""
-        if (self.ratio("oracle", "stock") or 0) < 1.1:
+        if (self.ratio("oracle", "stock") or 0) < WORTHWHILE:
             return None
         stock, oracle, ours = map(self._by_seed, ("stock", "oracle", "adaptive"))
         shares = [
@@ -101,20 +113,38 @@ class Contest:
         yield "stock", "kept_mb", KEPT
         if self.scenario == "node_alike":
             yield "stock", "requests_per_s", 0.99
+        if self.base_name in rfc.NAMES:
+            yield from ((base, "requests_per_s", floor) for base, floor in RFC_FLOORS.items())
+            yield "stock", "jain_index", 1
+
+    def _has_a_gain(self) -> bool:
+        """For the oracle, or else for adaptive"""
+        return (
+            self.gap_closed() is not None
+            or (self.ratio("adaptive", "stock") or 1) >= WORTHWHILE
+            or (self.ratio("stock", "adaptive", "mean_ms") or 1) >= WORTHWHILE
+        )
+
+    def _gap_to_close(self) -> float | None:
+        """The RFC's workload has targets of its own, as even its oracle starves some."""
+        return None if self.base_name in rfc.NAMES else self.gap_closed()
 
     def _ceilings(self) -> Iterator[tuple[str, float]]:
-        yield "reclaim_us_per_request", RECLAIM_CPU_CEILING
+        if not self._has_a_gain():
+            yield "cpu_us_per_request", CPU_CEILING
+        if self.base_name in mixes.ALL:
+            yield "mean_ms", 1
         if self.scenario == "node_alike":
             yield "p99_ms", 1
-        if self.gap_closed() is not None:
+        if self._gap_to_close() is not None:
             yield "p99_ms", 0.5
         yield from ((figure, STALL_CEILING) for figure in ("allocation_ms", "longest_stall_ms"))
         if self.scenario == "equal":
             yield from ((figure, 1 + TOLERANCE) for figure in ("pgsteal_spread", "overshoot"))
 
     def misses(self) -> Iterator[str]:
-        wanted = SUDDEN_GAP if self.scenario.partition("@")[0] in SUDDEN else GAP
-        if (gap := self.gap_closed()) is not None and gap < wanted:
+        wanted = SUDDEN_GAP if self.base_name in SUDDEN else GAP
+        if (gap := self._gap_to_close()) is not None and gap < wanted:
             yield f"closes {gap:.0%} of the gap"
         for base, figure, floor in self._floors():
             if (ratio := self.ratio("adaptive", base, figure)) is not None and ratio < floor:
@@ -181,12 +211,28 @@ def verdicts(everything: list[Contest]) -> str:
         gap = "" if (share := c.gap_closed()) is None else f"{share:.0%}"
         p99 = " → ".join(_number(c.median(who, "p99_ms")) for who in ("stock", "adaptive"))
         gains = c.ratios("adaptive", "stock")
-        cpu = c.ratio("adaptive", "stock", "reclaim_us_per_request")
+        cpu = c.ratio("adaptive", "stock", "cpu_us_per_request")
         outcome = [_gain(gains), gap, p99, f"{cpu:.2f}" if cpu else ""]
         outcome += ["; ".join(dict.fromkeys(c.misses()))]
         rows.append([c.kernel, c.lru, c.scenario, str(len(gains)), *rates, *outcome])
     heading = ["kernel", "LRU", "scenario", "seeds", *COMPARED, "gain", "gap closed", "p99 ms"]
-    return _table([*heading, "reclaim CPU", "targets missed"], rows)
+    return _table([*heading, "CPU", "targets missed"], rows)
+
+
+def latencies(everything: list[Contest]) -> str:
+    """The mixes of traces, and the geometric mean of those that have run"""
+    rows, ratios = [], []
+    for c in (c for c in everything if c.base_name in mixes.ALL):
+        if ratio := c.ratio("adaptive", "stock", "mean_ms"):
+            means = (f"{c.median(who, 'mean_ms'):.3f}" for who in ("stock", "adaptive"))
+            rows.append([c.kernel, c.lru, c.scenario, *means, f"{ratio:.2f}"])
+            ratios.append(ratio)
+    if not rows:
+        return ""
+    mean = statistics.geometric_mean(ratios)
+    verdict = f"{'within' if mean <= MIXES_CEILING else 'above'} the target of {MIXES_CEILING:.2f}"
+    table = _table(["kernel", "LRU", "mix", "stock mean ms", "adaptive mean ms", "ratio"], rows)
+    return f"{table}\n\nGeometric mean: {mean:.2f} of stock's latency, {verdict}"
 
 
 def _gain(ratios: list[float]) -> str:

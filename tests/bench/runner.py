@@ -242,6 +242,8 @@ def run(case: Case, on_progress: Callable[[float], None]) -> str:
             guest.put(
                 f"/usr/local/bin/{program}", initramfs.program(program, guest.machine.architecture)
             )
+        for file in case.scenario.files:
+            guest.put(f"/{file.name}", file)
         # That is one of the figures.
         system.expect("stepping back to stock reclaim")
         running = pool.submit(guest.run, script(case), TIME_LIMIT_S)

@@ -3,6 +3,9 @@
 
 import random
 from dataclasses import dataclass, field
+from pathlib import Path
+
+NO_HUGE_PAGES = {"/sys/kernel/mm/transparent_hugepage/enabled": "never"}
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Scenario:
     preparation: str = ""
     # Those of tests/programs that it needs besides tenant.c
     programs: tuple[str, ...] = ()
+    # The guest has these in its root folder. A name has to change with the contents.
+    files: tuple[Path, ...] = ()
     # Whether to record how long each tenant waits
     with_pressure: bool = False
     # False where reading the table of cgroups each second would be much of the load
@@ -89,6 +94,14 @@ class Dice:
 
     def rate(self, rate: int) -> int:
         return round(rate * self._random.uniform(0.7, 1.3)) if self._random else rate
+
+    def near(self, value: int, spread: float) -> int:
+        """For a scenario that a larger change would turn into another"""
+        factor = self._random.uniform(1 - spread, 1 + spread) if self._random else 1
+        return round(value * factor)
+
+    def share(self) -> float:
+        return self._random.random() if self._random else 0
 
     def services(self, count: int, mb: int, options: str = "", name: str = "hot{}") -> list[Tenant]:
         return [

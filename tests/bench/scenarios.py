@@ -3,8 +3,9 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
-from . import stalls
+from . import mixes, rating, rfc, stalls
 from .programs import fio, nginx, node_alike, node_uneven, postgres, tar_fits
 from .scenario import Dice, Scenario, Tenant
 
@@ -177,20 +178,29 @@ ALL: dict[str, Callable[[Dice], Scenario]] = {
         postgres,
         fio,
         *stalls.ALL,
+        *rfc.ALL,
+        *rating.ALL,
     )
 }
-
+# The mixes need a folder of traces.
+NAMES = [*ALL, *mixes.ALL]
 
 SLOWED_BASELINES = [f"{name}@100" for name in BASELINES]
 SLOWED = [*SLOWED_BASELINES, "backup@1000", "idle@1000"]
 MAX_SLOWER = 1000
 
 
-def get(name: str, seed: int) -> Scenario:
+def get(name: str, seed: int, traces: Path | None = None) -> Scenario:
     """NAME@N is NAME, N times slower."""
     base, at, factor = name.partition("@")
-    if base not in ALL:
-        raise ValueError(f"no scenario is called {base!r}; there are {', '.join(ALL)}")
+    if base not in NAMES:
+        raise ValueError(f"no scenario is called {base!r}; there are {', '.join(NAMES)}")
     if at and not (factor.isdecimal() and 1 <= int(factor) <= MAX_SLOWER):
         raise ValueError(f"in {name!r}, N has to be a whole number from 1 to {MAX_SLOWER}")
-    return replace(ALL[base](Dice(base, seed)), name=name, slower=int(factor or 1))
+    if base in ALL:
+        scenario = ALL[base](Dice(base, seed))
+    elif traces:
+        scenario = mixes.mix(base, Dice(base, seed), traces)
+    else:
+        raise ValueError(f"{name} replays real traces; name their folder with --traces")
+    return replace(scenario, name=name, slower=int(factor or 1))

@@ -7,15 +7,8 @@ from .programs import allocator
 from .scenario import Dice, Program, Scenario, Tenant
 
 SWAP_DISK_MB = 384
-# It lives in extra memory of the guest's, which is taken beforehand.
-SWAP_ON_DISK = f"""
-    mount -t configfs configfs /sys/kernel/config
-    mkdir /sys/kernel/config/nullb/nullb1
-    cd /sys/kernel/config/nullb/nullb1
-    echo 1 >memory_backed; echo {SWAP_DISK_MB} >size; echo 1 >power
-    dd if=/dev/zero of=/dev/nullb1 bs=1M count={SWAP_DISK_MB} conv=fsync
-    mkswap /dev/nullb1; swapon /dev/nullb1
-"""
+MOUNT_CONFIGFS = """
+    mount -t configfs configfs /sys/kernel/config"""
 # At 8 ms a request, each disk then moves 32 MB a second.
 NARROW_DISKS = """
     for queue in /sys/block/nullb*/queue; do
@@ -24,12 +17,23 @@ NARROW_DISKS = """
 """
 
 
+def swap_disk(name: str) -> str:
+    """It lives in extra memory of the guest's, which is taken beforehand."""
+    return f"""
+    mkdir /sys/kernel/config/nullb/{name}
+    cd /sys/kernel/config/nullb/{name}
+    echo 1 >memory_backed; echo {SWAP_DISK_MB} >size; echo 1 >power
+    dd if=/dev/zero of=/dev/{name} bs=1M count={SWAP_DISK_MB} conv=fsync
+    mkswap /dev/{name}; swapon /dev/{name}
+"""
+
+
 def with_swap_on_disk(scenario: Scenario) -> Scenario:
     return replace(
         scenario,
         swap=False,
         memory_mb=scenario.memory_mb + SWAP_DISK_MB + SWAP_DISK_MB // 24,
-        preparation=scenario.preparation + SWAP_ON_DISK,
+        preparation=scenario.preparation + MOUNT_CONFIGFS + swap_disk("nullb1"),
     )
 
 

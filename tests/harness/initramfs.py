@@ -16,15 +16,22 @@ from .cache import BUILD, PROJECT, host, locked, unpacked, unpacked_with_depende
 DRIVERS = ["virtio_pci", "virtio_blk", "virtio_console", "lzo-rle", "zram", "null_blk", "ext4"]
 
 
+def program_sources(name: str) -> list[Path]:
+    """Its own file, and then the project's headers that it includes"""
+    source = PROJECT / f"tests/programs/{name}.c"
+    headers = re.findall(r'^#include "(.*)"', source.read_text(), re.MULTILINE)
+    return [source, *(source.parent / header for header in headers)]
+
+
 @functools.cache
 def program(name: str, architecture: Architecture = X86) -> Path:
     """One of tests/programs, built to run anywhere."""
-    source = PROJECT / f"tests/programs/{name}.c"
+    sources = program_sources(name)
     binary = BUILD / "programs" / architecture.debian / name
     with locked(binary):
-        if not binary.exists() or binary.stat().st_mtime < source.stat().st_mtime:
+        if not binary.exists() or binary.stat().st_mtime < max(s.stat().st_mtime for s in sources):
             options = ["-static", "-O2", "-s", "-Wall", "-Werror"]
-            host(f"{architecture.prefix}gcc", *options, "-o", binary, source)
+            host(f"{architecture.prefix}gcc", *options, "-o", binary, sources[0])
     return binary
 
 

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """The benchmark's arithmetic and verdicts, on made-up runs."""
 
+import lzma
+from array import array
 from collections import Counter
 from dataclasses import replace
 
 import pytest
 
-from ..bench import figures, programs, report, runner, scenarios, sheet
+from ..bench import figures, programs, report, runner, scenarios, sheet, traces
 from ..bench.scenario import Scenario
 from ..harness.cache import SetupError
 
@@ -15,6 +17,7 @@ GOOD = {
     "p99_ms": 1,
     "cold_operations_per_s": 100,
     "reclaim_us_per_request": 10,
+    "cpu_us_per_request": 100,
     "oom_kills": 0,
     "kept_mb": 80,
 }
@@ -38,10 +41,81 @@ def test_each_missed_target_is_reported():
     assert "requests_per_s is 0.90 of stock" in misses(requests_per_s=450)
     assert misses(p99_ms=6) == "p99_ms is 0.75 of stock"
     assert misses(cold_operations_per_s=90) == "cold_operations_per_s is 0.90 of oracle"
-    assert misses(reclaim_us_per_request=12) == "reclaim_us_per_request is 1.20 of stock"
+    assert misses(cpu_us_per_request=120) == ""
     assert misses(oom_kills=1) == "an OOM kill that stock avoids"
     assert misses("roles", rates=[10] * 5 + [95] * 3) == ""
     assert misses("roles", rates=[95] * 5 + [10, 95, 95]) == "recovers in 6 s"
+
+
+def contest_of(scenario, **changes):
+    """Takes each contender's differences from GOOD."""
+    usual = GOOD | {"jain_index": 0.9, "mean_ms": 1}
+    runs = [report.Result("6.12", "mglru", scenario, w, 0, usual | c) for w, c in changes.items()]
+    return report.contests(runs)[0]
+
+
+def test_all_cpu_is_held_to_stocks_where_there_is_nothing_to_gain():
+    def missed(**ours):
+        return list(contest_of("loop", stock={}, adaptive=ours).misses())
+
+    assert missed(cpu_us_per_request=102) == []
+    assert missed(cpu_us_per_request=104) == ["cpu_us_per_request is 1.04 of stock"]
+    assert missed(cpu_us_per_request=104, mean_ms=0.5) == []
+
+
+@pytest.mark.parametrize(
+    "who,figure,value,expected",
+    [
+        ("adaptive", "p99_ms", 100, []),
+        ("stock", "requests_per_s", 850, ["requests_per_s is 1.18 of stock"]),
+        ("oracle", "requests_per_s", 1060, ["requests_per_s is 0.94 of oracle"]),
+        ("rfc", "requests_per_s", 1030, ["requests_per_s is 0.97 of rfc"]),
+        ("adaptive", "jain_index", 0.88, ["jain_index is 0.98 of stock"]),
+    ],
+)
+def test_the_rfcs_workload_has_targets_of_its_own(who, figure, value, expected):
+    runs = {"stock": {"requests_per_s": 800}, "oracle": {"requests_per_s": 1040}}
+    runs |= {"rfc": {}, "adaptive": {}, who: {figure: value}}
+    assert list(contest_of("rfc32", **runs).misses()) == expected
+
+
+def test_the_mixes_are_judged_by_latency_each_and_together():
+    quick, slow = (contest_of("mix1", stock={}, adaptive={"mean_ms": ms}) for ms in (0.2, 1.25))
+    assert list(quick.misses()) == []
+    assert list(slow.misses()) == ["mean_ms is 1.25 of stock"]
+    assert "0.50 of stock's latency, within" in report.latencies([quick, slow])
+    assert "1.25 of stock's latency, above" in report.latencies([slow])
+
+
+def test_a_mix_is_refused_without_its_traces(tmp_path):
+    with pytest.raises(ValueError, match="--traces"):
+        scenarios.get("mix1", 0)
+    with pytest.raises(SetupError, match="arc-oltp.txt.xz: No such file"):
+        scenarios.get("mix1", 0, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "contents,cause",
+    [
+        (b"1\n2\n", "cannot read"),
+        (lzma.compress(b"1\n2\n")[:-8], "cannot read"),
+        (lzma.compress(b""), "is empty"),
+        (lzma.compress(b"1\n-2\n"), "line 2: '-2' is no page number"),
+        (lzma.compress(b"99999999999\n"), "line 1: .* below"),
+        (lzma.compress(b"0" * 1000), "line 1"),
+    ],
+    ids=["plain", "cut_short", "empty", "negative", "too_large", "long_line"],
+)
+def test_a_bad_trace_is_refused_with_its_cause(tmp_path, contents, cause):
+    (tmp_path / "bad.txt.xz").write_bytes(contents)
+    with pytest.raises(SetupError, match=cause):
+        traces.read(tmp_path / "bad.txt.xz")
+
+
+def test_an_excerpt_goes_round_its_trace(tmp_path, monkeypatch):
+    monkeypatch.setattr(traces, "CACHE", tmp_path)
+    (tmp_path / "short.txt.xz").write_bytes(lzma.compress(b"5\r\n6\n7\n8"))
+    assert list(array("I", traces.excerpt(tmp_path, "short", 0.5, 3).read_bytes())) == [7, 8, 5]
 
 
 def contests_of(rates):

@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The workload behind the RFC's +35%, scaled down.
+
+Alike workers hold a little more than fits, and swap is on a disk. A stalled worker is hundreds of
+times slower than the others, so it pays to let a few starve.
+"""
+
+from dataclasses import replace
+
+from .programs import node_worker, with_node
+from .scenario import NO_HUGE_PAGES, Dice, Program, Scenario, Tenant
+from .stalls import swap_disk, with_swap_on_disk
+
+CHUNKS = 16
+DISK_US = 1000
+SETTINGS = NO_HUGE_PAGES | {"/proc/sys/vm/page-cluster": "0"}
+# What the oracle can protect of the workers' data, and still leave the others room to run
+ROOM_PAGES = 416 * 256
+NODE_ROOM_PAGES = 300 * 256
+
+
+def _protect_those_that_fit(workers: list[Program], pages: int, room: int) -> list[Tenant]:
+    fit = room // (CHUNKS * pages)
+    return [*workers[:fit], *(replace(worker, reserve="0") for worker in workers[fit:])]
+
+
+def _workers(name: str, dice: Dice, count: int, nominal_pages: int) -> Scenario:
+    pages, pause_us = dice.near(nominal_pages, 0.01), dice.near(6000, 0.1)
+    command = f"chunks $counters $seed {CHUNKS} {pages} {pause_us} {3 * pause_us}"
+    workers = [Program(f"worker{i}", command, True, paced=True) for i in range(count)]
+    scenario = Scenario(
+        name,
+        _protect_those_that_fit(workers, pages, ROOM_PAGES),
+        SETTINGS,
+        warm_up_s=20,
+        measure_s=20,
+        programs=("chunks",),
+        disk_us=DISK_US,
+    )
+    return with_swap_on_disk(scenario)
+
+
+def rfc32(dice: Dice) -> Scenario:
+    """32 workers. A request writes to each page of one of a worker's 16 chunks."""
+    return _workers("rfc32", dice, 32, 224)
+
+
+def rfc64(dice: Dice) -> Scenario:
+    """Twice as many, of half the size."""
+    return _workers("rfc64", dice, 64, 112)
+
+
+def rfc_node(dice: Dice) -> Scenario:
+    """Twelve real Node.js workers."""
+    pages, pause_ms = dice.near(450, 0.01), dice.near(12, 0.1)
+    orders = f"{CHUNKS} {pages} $(({pause_ms} * SLOWER)) $(({3 * pause_ms} * SLOWER))"
+    workers = [node_worker(f"worker{i}", orders, True) for i in range(12)]
+    tenants = _protect_those_that_fit(workers, pages, NODE_ROOM_PAGES)
+    scenario = with_node("rfc_node", tenants, "chunks.js", f"({swap_disk('nullb2')})\n")
+    return replace(
+        scenario, limits=SETTINGS, swap=False, disk_us=DISK_US, warm_up_s=15, measure_s=15
+    )
+
+
+ALL = (rfc32, rfc64, rfc_node)
+NAMES = [make.__name__ for make in ALL]
