@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""From the latest release, on a host without a compiler. The journey does it with DKMS."""
+"""From an older version, on a host without a compiler. The journey does it with DKMS."""
 
 import pytest
 
@@ -20,7 +20,7 @@ def test_an_upgrade_keeps_the_configuration_the_lockout_and_the_interface(
     with debian.guest as guest:
         guest.run("mkdir -p /lib/modules/$(uname -r)/{kernel,updates}")
         module = "/lib/modules/$(uname -r)/updates/memcg_heat.ko"
-        guest.put(module, kernels.released_module(kernels.get(KERNEL)))
+        guest.put(module, kernels.released_module(kernels.get(KERNEL), kernels.OLDER_VERSION))
         guest.run("depmod")
         debian.install(upgrade.released_packages(KERNEL, tmp_path)["memcg-heat"])
         upgrade.check(debian, lambda: debian.install(packages["memcg-heat"], prebuilt))

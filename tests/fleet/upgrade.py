@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""An upgrade from the packages of the latest release."""
+"""An upgrade from the packages of an older version."""
 
 import re
 
@@ -15,7 +15,8 @@ COMMANDS = "check load apply rollback status top trial metrics clear note-shutdo
 
 
 def released_packages(kernel, folder):
-    host(kernels.released_tree(kernels.get(kernel)) / "tools/make-deb", folder)
+    tree = kernels.released_tree(kernels.get(kernel), kernels.OLDER_VERSION)
+    host(tree / "tools/make-deb", folder)
     return {file.name.partition("_")[0]: file for file in folder.glob("*.deb")}
 
 

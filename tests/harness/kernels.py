@@ -39,7 +39,9 @@ SERIES = {"6.1": (0, 0), "6.12": (6, 3), "7.x": (7, 1)}
 # These hand the pages of a removed cgroup to its parent.
 REPARENTING = ["7.x"]
 # The commit of the latest release
-RELEASED = "4ea7aa1"
+RELEASED = "3dddac8"
+# Of the last one with a lower version than this tree's, from which the tests upgrade
+OLDER_VERSION = "4ea7aa1"
 
 
 @dataclass(frozen=True)
@@ -159,19 +161,19 @@ def module(kernel: Kernel, testing: bool = False) -> Path:
     return BUILD / f"{kernel.release}{'-testing' if testing else ''}/ready/memcg_heat.ko"
 
 
-def released_tree(kernel: Kernel) -> Path:
-    """The latest release, from the repository's history, with memcg_heat.ko built."""
-    tree = CACHE / f"released_{RELEASED}_{kernel.release}"
+def released_tree(kernel: Kernel, commit: str = RELEASED) -> Path:
+    """A release, from the repository's history, with memcg_heat.ko built."""
+    tree = CACHE / f"released_{commit}_{kernel.release}"
     with made_once(tree) as missing:
         if missing:
-            host("git", "archive", "-o", tree / "source.tar", RELEASED, cwd=PROJECT)
+            host("git", "archive", "-o", tree / "source.tar", commit, cwd=PROJECT)
             host("tar", "-xf", "source.tar", cwd=tree)
             host("make", *kernel.make_arguments, cwd=tree)
     return tree
 
 
-def released_module(kernel: Kernel) -> Path:
-    return released_tree(kernel) / "memcg_heat.ko"
+def released_module(kernel: Kernel, commit: str = RELEASED) -> Path:
+    return released_tree(kernel, commit) / "memcg_heat.ko"
 
 
 @functools.cache
