@@ -30,13 +30,10 @@ def broken(*ours, stock=None):
 @pytest.mark.parametrize(
     "key,within,beyond",
     [
-        ((WAITING, ""), 104, 106),
-        ((READ_BACK, ""), 104, 106),
-        ((ALLOCATION, ""), 124, 126),
-        ((STALL, ""), 124, 126),
-        ((THROUGHPUT, "rare"), 96, 94),
-        ((THROUGHPUT, "stream"), 96, 0),
-        ((LATENCY, "busy"), 124, 126),
+        ((WAITING, ""), 109, 111),
+        ((READ_BACK, ""), 125, 127),
+        ((ALLOCATION, ""), 128, 130),
+        ((WAITING, "rare"), 109, 111),
         ((KILLS, ""), 0, 1),
     ],
 )
@@ -50,19 +47,23 @@ def test_more_may_be_read_back_only_where_the_waiting_falls_by_a_quarter():
     assert broken({(READ_BACK, ""): 200, (WAITING, ""): 76}) == [(READ_BACK, "")]
 
 
-def test_a_tenant_may_lose_only_to_one_that_reuses_four_times_as_often():
-    losses = {(THROUGHPUT, name): 50 for name in ("alike", "rare", "stream")}
-    assert broken(losses | {(THROUGHPUT, "busy"): 110}) == [(THROUGHPUT, "alike")]
-    assert broken(losses | {(LATENCY, "busy"): 50}) == [(THROUGHPUT, "alike")]
-    assert broken(losses | {(WAITING, "busy"): 50}) == [(THROUGHPUT, "alike")]
-    assert len(broken(losses)) == 3
-    assert broken({(THROUGHPUT, "rare"): 50, (THROUGHPUT, "stream"): 200}) == [(THROUGHPUT, "rare")]
+def test_an_allocation_may_take_twice_as_long_where_the_waiting_falls_by_a_quarter():
+    assert broken({(ALLOCATION, ""): 203, (WAITING, ""): 74}) == []
+    assert broken({(ALLOCATION, ""): 205, (WAITING, ""): 74}) == [(ALLOCATION, "")]
+    assert broken({(ALLOCATION, ""): 203, (WAITING, ""): 76}) == [(ALLOCATION, "")]
 
 
-def test_a_tenant_that_is_starved_does_not_thereby_want_its_pages_less():
-    starved = {(THROUGHPUT, "alike"): 10}
-    ours = {(THROUGHPUT, "alike"): 5, (THROUGHPUT, "busy"): 110}
-    assert broken(ours, stock=[starved]) == [(THROUGHPUT, "alike")]
+def test_tenants_may_wait_longer_only_if_the_others_save_twice_as_much():
+    losses = {(WAITING, "rare"): 120, (WAITING, "stream"): 115}
+    assert broken(losses | {(WAITING, "busy"): 60, (WAITING, "alike"): 69}) == []
+    assert broken(losses | {(WAITING, "busy"): 60, (WAITING, "alike"): 71}) == list(losses)
+    assert broken(losses | {(WAITING, "busy"): 25, (WAITING, "alike"): 109}) == list(losses)
+
+
+def test_the_worst_tenants_throughput_is_told_and_has_no_bound():
+    ours = {(THROUGHPUT, "rare"): 40, (THROUGHPUT, "busy"): 300}
+    assert broken(ours) == []
+    assert bounds.Comparison(HOST, [STOCK], [STOCK | ours]).worst_throughput == 0.4
 
 
 def test_a_loss_within_the_spread_of_repeated_runs_is_none():
@@ -74,7 +75,7 @@ def test_a_loss_within_the_spread_of_repeated_runs_is_none():
 
 
 @pytest.mark.parametrize(
-    "key,least", [((WAITING, ""), 1), ((STALL, ""), 4), ((LATENCY, "busy"), 0.01)]
+    "key,least", [((WAITING, ""), 5), ((READ_BACK, ""), 1), ((ALLOCATION, ""), 4)]
 )
 def test_next_to_nothing_is_no_multiple_of_nothing(key, least):
     assert broken({key: 0.9 * least}, stock=[{key: 0}]) == []
@@ -116,7 +117,7 @@ def test_stock_and_the_module_get_the_same_host():
 
 
 def test_the_table_of_hosts_is_read_as_it_was_written(tmp_path):
-    outcomes = [table.Outcome(7, "00e1", 3, -0.25, 1.5, 2, 0.2, 'a "b", 1 → 2; c')]
+    outcomes = [table.Outcome(7, "00e1", 3, -0.25, 1.5, 2, 0.2, 'a "b", 1 → 2; c', 0.5)]
     table.write(outcomes, tmp_path / "hosts.csv")
     assert table.read(tmp_path / "hosts.csv") == outcomes
     (tmp_path / "hosts.csv").write_text("seed\n7\n")

@@ -42,6 +42,7 @@ def summary(outcomes: list[Outcome]) -> str:
     losses = sorted((o for o in outcomes if o.breaches), key=lambda o: -o.severity)
     lines = [
         "Gain: " + ", ".join(f"{a} {b:+z.1%}" for a, b in zip(labels, spread, strict=True)),
+        f"The worst tenant keeps {min(o.worst_tenant for o in outcomes):.0%} of its throughput.",
         f"{len(losses)} of {len(outcomes)} hosts break a bound in {RUNS_OF_A_LOSS} runs.",
     ]
     return "\n".join(lines + [f"{o}\n    {hosts.draw(o.seed).words}" for o in losses[:WORST_SHOWN]])

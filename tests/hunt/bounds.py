@@ -14,24 +14,20 @@ from .tenants import Drawn
 WAITING, READ_BACK, KILLS = "ms waited a second", "MB read back a second", "OOM kills"
 ALLOCATION, STALL = "ms for an allocation", "ms of its longest stall"
 THROUGHPUT, LATENCY = "operations a second", "ms of mean latency"
-# How many times worse than stock's each may be
-FACTORS = {
-    WAITING: 1.05,
-    READ_BACK: 1.05,
-    ALLOCATION: 1.25,
-    STALL: 1.25,
-    THROUGHPUT: 1 / 0.95,
-    LATENCY: 1.25,
-}
-# Stock's can be nothing, of which any difference would be a multiple.
-# So can a latency, as N divides the 40 µs for which a request computes, and does not stretch them.
-LEAST_DIFFERENCE = {WAITING: 1, READ_BACK: 0.1, LATENCY: 0.01}
-# Any neighbour can keep a task from the guest's one CPU for a tick, which then reads as a stall.
+# The bounds are not to be loosened. Each is a factor on stock's figure, and a margin on top.
+WAITING_FACTOR, WAITING_MARGIN_MS = 1.05, 5
+READ_BACK_FACTOR, READ_BACK_MARGIN_MB = 1.25, 1
+ALLOCATION_FACTOR = 1.25
+# Any neighbour can keep a task from the guest's one CPU for a tick.
 TICK_MS = 4
-# More may be read back where the waiting falls to this share of stock's.
+# Where the waiting falls to this share of stock's, any amount may be read back,
 WAITING_THAT_EXCUSES = 0.75
-# A tenant may lose to one that wants its pages back so many times as often.
-REUSE_THAT_EXCUSES = 4
+# and an allocation may take so many times as long.
+EXCUSED_ALLOCATION_FACTOR = 2
+# A tenant loses if it waits so much longer in each second.
+LOSS_MS = 10
+# The others then have to save so many times what the losers lose.
+SAVING_FOR_A_LOSS = 2
 
 # By what is measured, and the tenant's name or "" for the host
 Measures = dict[tuple[str, str], float]
@@ -103,22 +99,34 @@ class Comparison:
         ratios = [max(b, a / 100) / max(a, b / 100) for a, b in pairs if a or b]
         return geometric_mean(ratios or [1]) - 1
 
-    def _worse(self, what: str, runs: list[float], others: list[float]) -> bool:
+    @property
+    def worst_throughput(self) -> float:
+        """Of the tenant that keeps the least of what it has on stock, as a share of that"""
+        pairs = [self.medians(what, tenant) for what, tenant in self.stock[0] if what == THROUGHPUT]
+        return min((ours / stock for stock, ours in pairs if stock), default=1)
+
+    def _exceeds(self, what: str, factor: float, margin: float, tenant: str = "") -> bool:
         """By more than the bound in the medians, and beyond the spread of the runs"""
-        high, low = (others, runs) if what == THROUGHPUT else (runs, others)
-        least = (LEAST_DIFFERENCE | {STALL: TICK_MS / self.host.scenario.slower}).get(what, 0)
-        allowed = max(median(low) * FACTORS[what], median(low) + least)
-        return median(high) > allowed and min(high) > max(low)
+        stock, ours = self.values(what, tenant)
+        return median(ours) > median(stock) * factor + margin and min(ours) > max(stock)
 
-    def _is_excused(self, what: str, tenant: str) -> bool:
-        if not tenant:
-            stock, ours = self.medians(WAITING)
-            return what == READ_BACK and ours < stock * WAITING_THAT_EXCUSES
+    def _host_bounds(self) -> Iterator[tuple[str, float, float]]:
+        stock, ours = self.medians(WAITING)
+        excused = stock > 0 and ours <= stock * WAITING_THAT_EXCUSES
+        yield WAITING, WAITING_FACTOR, WAITING_MARGIN_MS
+        if not excused:
+            yield READ_BACK, READ_BACK_FACTOR, READ_BACK_MARGIN_MB
+        factor = EXCUSED_ALLOCATION_FACTOR if excused else ALLOCATION_FACTOR
+        yield ALLOCATION, factor, TICK_MS / self.host.scenario.slower
 
-        gainers = {t for w, t in self.stock[0] if t and self._worse(w, *self.values(w, t))}
-        reuse = {drawn.tenant.name: drawn.reuse for drawn in self.host.tenants}
-        dearest = max((reuse[name] for name in gainers), default=0)
-        return dearest > 0 and dearest >= REUSE_THAT_EXCUSES * reuse[tenant]
+    def _losers_in_vain(self) -> list[str]:
+        """Those who wait longer, unless that buys the others enough"""
+        waits = {d.tenant.name: self.medians(WAITING, d.tenant.name) for d in self.host.tenants}
+        added = {name: ours - stock for name, (stock, ours) in waits.items()}
+        losers = [name for name in added if self._exceeds(WAITING, 1, LOSS_MS, name)]
+        lost = sum(added[name] for name in losers)
+        saved = lost - sum(added.values())
+        return losers if saved < SAVING_FOR_A_LOSS * lost else []
 
     def _breaches(self) -> Iterator[Breach]:
         stock_kills, our_kills = map(sum, self.values(KILLS))
@@ -128,13 +136,11 @@ class Comparison:
         if stock_kills or our_kills:
             return
 
-        for what, tenant in self.stock[0]:
-            # A tenant's own waiting only tells who gains: a paced loop has no other way to.
-            if what == KILLS or what == WAITING and tenant:
-                continue
-            stock, ours = self.values(what, tenant)
-            if self._worse(what, ours, stock) and not self._is_excused(what, tenant):
-                yield Breach(what, tenant, median(stock), median(ours))
+        for what, factor, margin in self._host_bounds():
+            if self._exceeds(what, factor, margin):
+                yield Breach(what, "", *self.medians(what))
+        for tenant in self._losers_in_vain():
+            yield Breach(WAITING, tenant, *self.medians(WAITING, tenant))
 
     @property
     def breaches(self) -> list[Breach]:

@@ -20,9 +20,12 @@ class Outcome(NamedTuple):
     # Of the worst breach, or 0
     severity: float
     breaches: str
+    # The worst tenant's throughput, as a share of stock's
+    worst_tenant: float
 
     def __str__(self) -> str:
-        return f"seed {self.seed}: {self.gain:+z.1%}, {self.breaches or 'within every bound'}"
+        gains = f"{self.gain:+z.1%}, worst tenant {self.worst_tenant - 1:+z.1%}"
+        return f"seed {self.seed}: {gains}, {self.breaches or 'within every bound'}"
 
 
 def outcome(comparison: Comparison, key: str) -> Outcome:
@@ -31,11 +34,12 @@ def outcome(comparison: Comparison, key: str) -> Outcome:
         comparison.gain,
         *comparison.medians(WAITING),
         breaches[0].severity if breaches else 0,
+        comparison.worst_throughput,
     )
-    gain, stock, ours, severity = (round(number, 3) + 0.0 for number in numbers)
+    gain, stock, ours, severity, worst = (round(number, 3) + 0.0 for number in numbers)
     listed = "; ".join(map(str, breaches))
     return Outcome(
-        comparison.host.seed, key, len(comparison.ours), gain, stock, ours, severity, listed
+        comparison.host.seed, key, len(comparison.ours), gain, stock, ours, severity, listed, worst
     )
 
 
