@@ -50,21 +50,22 @@ def swappiness_0(dice: Dice) -> Scenario:
 
 
 def short_jobs(dice: Dice) -> Scenario:
-    """Jobs that share most of their files, each in a new cgroup, beside a backup."""
+    """Jobs that share most of their files, each in a new cgroup, once a backup fills memory."""
     own_mb = dice.size(8)
     jobs = f"""
         now_us() {{ awk '{{ printf "%.0f", $1 * 1000000 }}' /proc/uptime; }}
         for i in $(seq 1000); do
+            [ $i -gt 1 ] || sleep 3
             mkdir job$i
             began=$(now_us)
             tenant fill -g job$i -s {dice.size(40)} {_file(0)}
             tenant fill -g job$i -s {own_mb} -f /dev/nullb0 -o $(({17 * DISK_MB} + 64 * i))
             echo 0 0 $(($(now_us) - began))
             rmdir job$i
-            sleep 0.5
+            sleep 1
         done 2>/dev/null | tenant count -c $counters >/dev/null 2>&1 &"""
-    tenants = [dice.stream(60, name="backup"), _program("launcher", jobs, hot=True)]
-    return Scenario("short_jobs", tenants, has_oracle=False, memory_mb=256, warm_up_s=4)
+    tenants = [dice.stream(100, name="backup"), _program("launcher", jobs, hot=True)]
+    return Scenario("short_jobs", tenants, has_oracle=False, memory_mb=256, warm_up_s=6)
 
 
 def collector(dice: Dice) -> Scenario:
@@ -91,7 +92,7 @@ def own_stream(dice: Dice) -> Scenario:
     database = _program(
         "database",
         f"tenant fill {data}",
-        _serve(f"{data} -n 1 -p {dice.rate(10000)}"),
+        _serve(f"{data} -n 4 -p {dice.rate(10000)}"),
         f"(sleep 3; tenant stream -s 30000 -r {dice.rate(60)} {_file(1)}) >/dev/null 2>&1 &",
         hot=True,
     )

@@ -6,7 +6,9 @@ times slower than the others, so it pays to let a few starve.
 """
 
 from dataclasses import replace
+from itertools import chain, repeat
 
+from ..harness.system import PAGES_PER_MB
 from .programs import node_worker, with_node
 from .scenario import NO_HUGE_PAGES, Dice, Program, Scenario, Tenant
 from .stalls import swap_disk, with_swap_on_disk
@@ -14,14 +16,21 @@ from .stalls import swap_disk, with_swap_on_disk
 CHUNKS = 16
 DISK_US = 1000
 SETTINGS = NO_HUGE_PAGES | {"/proc/sys/vm/page-cluster": "0"}
-# What the oracle can protect of the workers' data, and still leave the others room to run
-ROOM_PAGES = 416 * 256
-NODE_ROOM_PAGES = 300 * 256
+# What the oracle can protect, and still leave the other workers room to run
+ROOM_PAGES = 416 * PAGES_PER_MB
+# What a worker uses besides its chunks: a stack and page tables, or Node.js's own heap
+OVERHEAD_PAGES = 40
+NODE_OVERHEAD_PAGES = 6 * PAGES_PER_MB
+# The code that Node.js runs, for which the first worker is charged
+NODE_CODE_PAGES = 16 * PAGES_PER_MB
+# Pages that were just freed wait on the CPU's lists, where the ballast would not count them.
+SETTLE = "sync; echo 3 >/proc/sys/vm/drop_caches; sleep 120"
 
 
-def _protect_those_that_fit(workers: list[Program], pages: int, room: int) -> list[Tenant]:
-    fit = room // (CHUNKS * pages)
-    return [*workers[:fit], *(replace(worker, reserve="0") for worker in workers[fit:])]
+def _protect(workers: list[Program], reserves: list[str]) -> list[Tenant]:
+    """The oracle leaves those without a reserve to starve."""
+    padded = chain(reserves, repeat("0"))
+    return [replace(worker, reserve=r) for worker, r in zip(workers, padded, strict=False)]
 
 
 def _workers(name: str, dice: Dice, count: int, nominal_pages: int) -> Scenario:
@@ -30,7 +39,7 @@ def _workers(name: str, dice: Dice, count: int, nominal_pages: int) -> Scenario:
     workers = [Program(f"worker{i}", command, True, paced=True) for i in range(count)]
     scenario = Scenario(
         name,
-        _protect_those_that_fit(workers, pages, ROOM_PAGES),
+        _protect(workers, ["max"] * (ROOM_PAGES // (CHUNKS * pages + OVERHEAD_PAGES))),
         SETTINGS,
         warm_up_s=20,
         measure_s=20,
@@ -52,11 +61,14 @@ def rfc64(dice: Dice) -> Scenario:
 
 def rfc_node(dice: Dice) -> Scenario:
     """Twelve real Node.js workers."""
-    pages, pause_ms = dice.near(450, 0.01), dice.near(12, 0.1)
+    pages, pause_ms = dice.near(512, 0.01), dice.near(12, 0.1)
     orders = f"{CHUNKS} {pages} $(({pause_ms} * SLOWER)) $(({3 * pause_ms} * SLOWER))"
     workers = [node_worker(f"worker{i}", orders, True) for i in range(12)]
-    tenants = _protect_those_that_fit(workers, pages, NODE_ROOM_PAGES)
-    scenario = with_node("rfc_node", tenants, "chunks.js", f"({swap_disk('nullb2')})\n")
+    # Much of what Node.js holds is idle, so the oracle protects only what a worker uses.
+    used = CHUNKS * pages + NODE_OVERHEAD_PAGES
+    others = [used] * ((ROOM_PAGES - NODE_CODE_PAGES) // used - 1)
+    tenants = _protect(workers, [f"{4 * n}K" for n in (used + NODE_CODE_PAGES, *others)])
+    scenario = with_node("rfc_node", tenants, "chunks.js", f"({swap_disk('nullb2')})\n{SETTLE}\n")
     return replace(
         scenario, limits=SETTINGS, swap=False, disk_us=DISK_US, warm_up_s=15, measure_s=15
     )

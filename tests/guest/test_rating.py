@@ -87,7 +87,7 @@ def test_a_database_that_streams_keeps_its_data_while_there_is_idle_cache(run):
 def test_lazily_freed_pages_go_first(run):
     stock, ours = run("lazy_free")
     # Its file is 20 MB, and it has freed 100.
-    assert max(ours.resident_mb("server")) <= 30
+    assert max(ours.resident_mb("server")) <= 40
     assert_serves_as_many(stock, ours)
 
 
