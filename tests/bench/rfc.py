@@ -20,9 +20,9 @@ SETTINGS = NO_HUGE_PAGES | {"/proc/sys/vm/page-cluster": "0"}
 ROOM_PAGES = 416 * PAGES_PER_MB
 # What a worker uses besides its chunks: a stack and page tables, or Node.js's own heap
 OVERHEAD_PAGES = 40
-NODE_OVERHEAD_PAGES = 6 * PAGES_PER_MB
+NODE_OVERHEAD_PAGES = 640
 # The code that Node.js runs, for which the first worker is charged
-NODE_CODE_PAGES = 16 * PAGES_PER_MB
+NODE_CODE_PAGES = 8 * PAGES_PER_MB
 # Pages that were just freed wait on the CPU's lists, where the ballast would not count them.
 SETTLE = "sync; echo 3 >/proc/sys/vm/drop_caches; sleep 120"
 
@@ -61,7 +61,7 @@ def rfc64(dice: Dice) -> Scenario:
 
 def rfc_node(dice: Dice) -> Scenario:
     """Twelve real Node.js workers."""
-    pages, pause_ms = dice.near(512, 0.01), dice.near(12, 0.1)
+    pages, pause_ms = dice.near(544, 0.01), dice.near(12, 0.1)
     orders = f"{CHUNKS} {pages} $(({pause_ms} * SLOWER)) $(({3 * pause_ms} * SLOWER))"
     workers = [node_worker(f"worker{i}", orders, True) for i in range(12)]
     # Much of what Node.js holds is idle, so the oracle protects only what a worker uses.
