@@ -7,6 +7,7 @@
 #include <linux/memcontrol.h>
 #include <linux/memory-tiers.h>
 #include <linux/mm.h>
+#include <linux/mm_inline.h>
 #include <linux/swap.h>
 #include <linux/vmpressure.h>
 #include <linux/workqueue.h>
@@ -21,6 +22,7 @@
 extern const char __start_notes[], __stop_notes[];
 extern unsigned long lru_gen_min_ttl;
 extern int vm_swappiness;
+extern struct swap_info_struct *swap_info[];
 extern spinlock_t cgroup_idr_lock;
 extern struct mutex event_mutex, klp_mutex;
 extern struct klp_patch *klp_transition_patch;
@@ -28,8 +30,15 @@ extern struct klp_patch *klp_transition_patch;
 /* The function that holds the tree walk */
 #ifdef HAVE_shrink_node_memcgs
 #define compat_tree_walk shrink_node_memcgs
+#define COMPAT_WRAPS_TREE_WALK true
 #else
 #define compat_tree_walk shrink_node
+#define COMPAT_WRAPS_TREE_WALK false
+#endif
+
+/* Its caller is patched where that is inlined, and for the sake of the memcg LRU. */
+#if !defined(HAVE_shrink_node_memcgs) || defined(HAVE_shrink_one)
+#define COMPAT_WRAPS_SHRINK_NODE
 #endif
 
 /* The function that goes through the memcg LRU */
@@ -142,28 +151,55 @@ static inline unsigned long compat_pages_scanned(void)
 #endif
 }
 
-/* What a swap-in that bypasses the swap cache calls with its entry, just before it refaults */
-#if defined(HAVE_swap_cache_alloc_folio)
-#define compat_bypass_hook NULL
-#elif defined(HAVE_swap_cache_get_shadow)
-#define compat_bypass_hook swap_cache_get_shadow
+/* The function that reads a folio from swap, and which of its arguments that folio is */
+#ifdef HAVE_swap_readpage
+#define compat_swap_read swap_readpage
 #else
-#define compat_bypass_hook get_shadow_from_swap_cache
+#define compat_swap_read swap_read_folio
+/* Only its address is used. */
+void swap_read_folio(void);
+#endif
+#ifdef HAVE_swap_io_ctx_sis
+#define COMPAT_SWAP_READ_FOLIO	1
+#else
+#define COMPAT_SWAP_READ_FOLIO	0
 #endif
 
-static inline bool compat_has_memcg_lru(void)
+/* A word in some kernels, and a structure around one in others */
+#define compat_page_flags(page) ((unsigned long *)&(page)->flags)
+
+#define COMPAT_ACTIVE_LIST	(-2)
+
+/* Its generation under MGLRU. Otherwise COMPAT_ACTIVE_LIST, or another number below 0. */
+static inline int compat_folio_list(struct folio *folio)
 {
-#ifdef HAVE_shrink_one
-	return true;
-#else
-	return false;
+#ifdef CONFIG_LRU_GEN
+	if (folio_lru_gen(folio) >= 0)
+		return folio_lru_gen(folio);
 #endif
+	return folio_test_active(folio) ? COMPAT_ACTIVE_LIST : -1;
+}
+
+/* Newer kernels count a second read here, and set PG_workingset only after several. */
+static inline bool compat_folio_refs(struct folio *folio)
+{
+	return READ_ONCE(*compat_page_flags(&folio->page)) & LRU_REFS_MASK;
 }
 
 static inline bool compat_uses_mglru(struct lruvec *lruvec)
 {
 #ifdef CONFIG_LRU_GEN
 	return READ_ONCE(lruvec->lrugen.enabled);
+#else
+	return false;
+#endif
+}
+
+/* Whether global reclaim goes through the memcg LRU, and not through the tree */
+static inline bool compat_uses_memcg_lru(struct pglist_data *pgdat)
+{
+#ifdef HAVE_shrink_one
+	return compat_uses_mglru(mem_cgroup_lruvec(NULL, pgdat));
 #else
 	return false;
 #endif
@@ -249,6 +285,32 @@ static inline void compat_ban_swap(struct scan_control *sc, struct lruvec *lruve
 	sc->may_swap = 0;
 	if (compat_swaps_anyway(sc) && compat_uses_mglru(lruvec))
 		sc->may_writepage = 0;
+}
+
+/* The swappiness that asks for anonymous pages alone, or else for those before any other */
+#ifdef HAVE_user_proactive_reclaim
+#define COMPAT_ANON_SWAPPINESS	201
+#else
+#define COMPAT_ANON_SWAPPINESS	200
+#endif
+
+/* The first MGLRU cannot be told, and takes the type that is older or refaults less. */
+static inline void compat_aim_at_anon(struct scan_control *sc, struct lruvec *lruvec)
+{
+#ifdef HAVE_scan_control_proactive_swappiness
+	static int swappiness = COMPAT_ANON_SWAPPINESS;
+
+	if (compat_uses_mglru(lruvec)) {
+		sc->proactive = 1;
+		sc->proactive_swappiness = &swappiness;
+	}
+#endif
+	sc->file_is_tiny = 1;
+}
+
+static inline bool compat_mglru_counts_file(const struct scan_control *sc)
+{
+	return !sc->file_is_tiny || COMPAT_ANON_SWAPPINESS <= 200;
 }
 
 /* Whether a scan's share is one of the anonymous pages too */

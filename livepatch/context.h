@@ -19,6 +19,8 @@
  * @in_visit: one of its visits is
  * @flushed: the tree's statistics have been refreshed
  * @may_writepage: as the kernel has set it
+ * @nr_to_reclaim: likewise
+ * @nr_scanned: the kernel's count when the context was opened
  * @hidden: pages that the kernel's walk has scanned, and vmpressure() is not to see
  * @slab: pages that shrinkers have freed
  */
@@ -34,6 +36,8 @@ struct heat_context {
 	bool in_visit;
 	bool flushed;
 	bool may_writepage;
+	unsigned long nr_to_reclaim;
+	unsigned long nr_scanned;
 	unsigned long hidden;
 	unsigned long slab;
 };

@@ -68,6 +68,17 @@ void heat_memcg_put(struct mem_cgroup *memcg)
 	mem_cgroup_put(memcg);
 }
 
+/* Without a reference: it lasts as long as its child. */
+struct mem_cgroup *heat_memcg_parent(struct mem_cgroup *memcg)
+{
+	return parent_mem_cgroup(memcg);
+}
+
+int heat_memcg_depth(struct mem_cgroup *memcg)
+{
+	return memcg->css.parent ? memcg->css.cgroup->level : 0;
+}
+
 bool heat_memcg_online(struct mem_cgroup *memcg)
 {
 	return mem_cgroup_online(memcg);

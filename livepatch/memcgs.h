@@ -12,6 +12,8 @@ struct mem_cgroup *heat_memcg_get_from(int *id);
 struct mem_cgroup *heat_memcg_next(struct mem_cgroup *root, struct mem_cgroup *memcg);
 void heat_memcg_put(struct mem_cgroup *memcg);
 
+struct mem_cgroup *heat_memcg_parent(struct mem_cgroup *memcg);
+int heat_memcg_depth(struct mem_cgroup *memcg);
 bool heat_memcg_online(struct mem_cgroup *memcg);
 bool heat_memcg_exists(int id, u64 serial_nr);
 u64 heat_memcg_inode(int id);

@@ -4,13 +4,14 @@
  * These events come page by page, so they have hooks and no wrappers: a hook can be taken
  * away while the livepatch stays, and then costs nothing.
  */
+#include <linux/exportfs.h>
 #include <linux/ftrace.h>
 #include <linux/hash.h>
+#include <linux/magic.h>
 #include <linux/pagemap.h>
 #include <linux/workqueue.h>
-#include <trace/events/filemap.h>
-#include <trace/events/vmscan.h>
 
+#include "module/miss.h"
 #include "module/settings.h"
 #include "module/stats.h"
 #include "module/table.h"
@@ -22,6 +23,8 @@
 #define REVIEW_INTERVAL	(3 * HZ)
 /* The most pages that are watched in one visit */
 #define MAX_WATCHED	256
+/* A btrfs file handle: the inode and the subvolume in two words each, and the generation */
+#define HANDLE_WORDS	5
 
 static bool (*patch_is_applied)(void);
 
@@ -32,23 +35,14 @@ static DECLARE_DEFERRABLE_WORK(review_work, review_work_fn);
 static DEFINE_PER_CPU(struct task_struct *, evicting);
 static DEFINE_PER_CPU(struct heat_evictions *, evictions);
 
-/* The position behind the folio that last entered the page cache */
-static DEFINE_PER_CPU(u64, next_in_order);
-
-/*
- * Where zram bypasses the swap cache, its folio refaults before it knows its entry. A task
- * that moves loses a sample.
- */
-static DEFINE_PER_CPU(unsigned long, swapping_in);
-
 /* They are followed until the task moves, or another one begins a visit on this CPU. */
-void heat_evictions_begin(struct heat_evictions *own, struct mem_cgroup *memcg,
-			  struct heat_lruvec *vec, bool watch)
+void heat_evictions_begin(struct heat_evictions *own, struct heat_lruvec *vec, bool watch)
 {
+	watch = watch && vec && heat_is_adaptive();
 	*own = (struct heat_evictions) {
-		.memcg = memcg,
 		.vec = vec,
-		.to_watch = watch && vec && heat_policy()->watch ? MAX_WATCHED : 0,
+		.watches = watch,
+		.to_watch = watch ? MAX_WATCHED : 0,
 		.cpu = get_cpu(),
 	};
 	__this_cpu_write(evictions, own);
@@ -71,13 +65,26 @@ static __always_inline struct heat_evictions *own_evictions(void)
 	return own;
 }
 
-/* By number and not by address, as the inode may be evicted along with its pages. */
-static u64 file_position(struct folio *folio)
+/* A snapshot has its origin's superblock, inode number and generation. Only its handle differs. */
+static noinline u64 subvolume_of(struct inode *inode)
 {
-	struct inode *inode = folio->mapping->host;
+	u32 handle[HANDLE_WORDS] = { };
+	int words = ARRAY_SIZE(handle);
+
+	inode->i_sb->s_export_op->encode_fh(inode, handle, &words, NULL);
+	return hash_64((u64)handle[3] << 32 | handle[2], 32) * GOLDEN_RATIO_64;
+}
+
+/* By number and not by address, as the inode may be evicted along with its pages. */
+static __always_inline u64 file_position(struct address_space *mapping, pgoff_t index)
+{
+	struct inode *inode = mapping->host;
 	u64 file = (u64)inode->i_generation << 32 ^ inode->i_ino ^ (unsigned long)inode->i_sb;
 
-	return (file * GOLDEN_RATIO_64 | BIT_ULL(63)) + folio->index;
+	if (unlikely(inode->i_sb->s_magic == BTRFS_SUPER_MAGIC) && inode->i_sb->s_export_op &&
+	    S_ISREG(inode->i_mode))
+		file ^= subvolume_of(inode);
+	return (file * GOLDEN_RATIO_64 | BIT_ULL(63)) + index;
 }
 
 /* While a folio is in the swap cache, its private word is its swap entry. */
@@ -86,88 +93,71 @@ static u64 swap_position(struct folio *folio)
 	return (unsigned long)folio->private;
 }
 
-/* A program misses its own text at once, which must not vouch for a heap that went unscanned. */
-static bool cache_is_typical(const struct heat_evictions *own)
+/* Out of line, or on_call() would save registers for it each time. */
+static noinline void watch_pages(struct heat_evictions *own, struct folio *folio,
+				 enum heat_type type, unsigned int pages)
 {
-	struct reclaim_supply supply = {
-		.cache = reclaim_cache_pages(own->memcg, own->vec->nid),
-		.anon = reclaim_anon_pages(own->memcg, own->vec->nid),
-	};
+	u64 position = type == HEAT_FILE ? file_position(folio->mapping, folio->index) :
+					   swap_position(folio);
 
-	return !reclaim_mostly_anon(&supply) || mem_cgroup_get_nr_swap_pages(own->memcg) <= 0;
-}
-
-static __always_inline unsigned int samples_of(struct heat_evictions *own, struct folio *folio,
-					       unsigned int pages)
-{
-	return own->to_watch ? heat_watch_samples(own->vec, (unsigned long)folio, pages) : 0;
-}
-
-static void watch_pages(struct heat_evictions *own, u64 position, unsigned int pages)
-{
 	for (; pages && own->to_watch; pages--, own->to_watch--)
-		heat_watch_evicted(own->vec, position++);
+		heat_watch_evicted(own->vec, type, position++, folio_test_workingset(folio));
 }
 
-/* Out of line, or on_delete() would save registers for it each time. */
-static noinline void watch_cache(struct heat_evictions *own, struct folio *folio,
-				 unsigned int pages)
+/* Runs for every folio that reclaim takes out of the page cache or the swap cache, under its lock. */
+static __always_inline void on_eviction(struct folio *folio)
 {
-	if (!own->cache_judged)
-		own->cache_typical = cache_is_typical(own);
-	own->cache_judged = true;
-	if (own->cache_typical)
-		watch_pages(own, file_position(folio), pages);
-}
-
-/* Runs for every page that leaves the page cache, under its locks. */
-static void on_delete(void *data, struct folio *folio)
-{
+	enum heat_type type = folio_test_swapcache(folio) ? HEAT_ANON : HEAT_FILE;
 	struct heat_evictions *own = own_evictions();
-	unsigned int pages, samples;
+	unsigned int pages = folio_nr_pages(folio);
 
+	/* The last page with this entry may have been freed without coming back. */
+	if (type == HEAT_ANON)
+		heat_watch_back(swap_position(folio), pages, NULL);
 	if (!own)
 		return;
 
-	pages = folio_nr_pages(folio);
-	own->cache += pages;
-	samples = samples_of(own, folio, pages);
-	if (unlikely(samples))
-		watch_cache(own, folio, samples);
-}
-
-static void on_add(void *data, struct folio *folio)
-{
-	u64 position = file_position(folio);
-	unsigned long pages = folio_nr_pages(folio);
-	u32 cost = HEAT_COST_SEQUENTIAL;
-
-	if (position != this_cpu_read(next_in_order))
-		cost += (HEAT_COST_RANDOM - HEAT_COST_SEQUENTIAL) >> folio_order(folio);
-	this_cpu_write(next_in_order, position + pages);
-	heat_watch_back(position, pages, cost);
-}
-
-static void on_write(void *data, struct folio *folio)
-{
-	struct heat_evictions *own = own_evictions();
-
-	if (!folio_test_swapcache(folio))
+	own->pages[type] += pages;
+	if (!own->to_watch)
 		return;
 
-	/* The last page with this entry may have been freed without coming back. */
-	heat_watch_back(swap_position(folio), folio_nr_pages(folio), 0);
-	if (own)
-		watch_pages(own, swap_position(folio),
-			    samples_of(own, folio, folio_nr_pages(folio)));
+	pages = heat_watch_samples(&own->vec->rating.pools[type], (unsigned long)folio, pages);
+	if (unlikely(pages))
+		watch_pages(own, folio, type, pages);
 }
 
-static void on_refault(struct folio *folio)
+/* A page that is about to be overwritten was not missed. */
+static __always_inline void on_add(struct address_space *mapping, struct folio *folio,
+				   pgoff_t index, gfp_t gfp)
+{
+	heat_watch_back(file_position(mapping, index), folio_nr_pages(folio),
+			gfp & __GFP_WRITE ? NULL : folio);
+}
+
+/*
+ * A task that reads from zram, or that polls, does not wait on the folio. With PG_waiters the end
+ * of the read is seen all the same. The folio is locked, and its unlock clears the flag.
+ */
+static noinline void on_swap_read(struct folio *folio)
+{
+	if (heat_watch_back(swap_position(folio), folio_nr_pages(folio), folio))
+		folio_set_waiters(folio);
+}
+
+/* A folio that has been used since its read is being unlocked for some other reason. */
+static noinline void on_wake(struct folio *folio, int bit)
+{
+	bool ahead = folio_test_swapbacked(folio) && folio_test_readahead(folio);
+
+	if (bit == PG_locked)
+		heat_miss_end(folio, !ahead && !folio_test_referenced(folio) && !folio_mapped(folio));
+}
+
+static noinline void on_refault(struct folio *folio)
 {
 	unsigned long pages = folio_nr_pages(folio);
 	struct mem_cgroup *memcg;
 	struct heat_lruvec *vec;
-	u64 position;
 
 	/* Where a removed cgroup's pages go to its parent, a folio does not pin its memcg. */
 	rcu_read_lock();
@@ -177,13 +167,6 @@ static void on_refault(struct folio *folio)
 		atomic_long_add(pages, &vec->refaulted);
 	rcu_read_unlock();
 	heat_stat_add(HEAT_STAT_REFAULTED, pages);
-
-	if (!folio_test_swapbacked(folio))
-		return;
-
-	position = folio_test_swapcache(folio) ? swap_position(folio) : this_cpu_read(swapping_in);
-	if (position)
-		heat_watch_back(position, pages, HEAT_COST_RANDOM);
 }
 
 static bool pages_matter(void)
@@ -191,46 +174,40 @@ static bool pages_matter(void)
 	return heat_mode() != HEAT_MODE_OFF && patch_is_applied();
 }
 
+static void *const hooked[] = {
+	workingset_eviction, filemap_add_folio, folio_wake_bit, compat_swap_read, workingset_refault,
+};
+
+static __always_inline bool is_in(unsigned long ip, const void *function)
+{
+	return ip - (unsigned long)function <= ARCH_FTRACE_OFFSET;
+}
+
 static void on_call(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 		    struct ftrace_regs *regs)
 {
-	if (ip - (unsigned long)workingset_refault > ARCH_FTRACE_OFFSET)
-		this_cpu_write(swapping_in, arch_first_argument(regs));
+	void *first = (void *)arch_argument(regs, 0);
+
+	if (is_in(ip, workingset_eviction))
+		on_eviction(first);
+	else if (is_in(ip, filemap_add_folio))
+		on_add(first, (void *)arch_argument(regs, 1), arch_argument(regs, 2),
+		       (__force gfp_t)arch_argument(regs, 3));
+	else if (is_in(ip, folio_wake_bit))
+		on_wake(first, arch_argument(regs, 1));
+	else if (is_in(ip, compat_swap_read))
+		on_swap_read((void *)arch_argument(regs, COMPAT_SWAP_READ_FOLIO));
 	else if (pages_matter())
-		on_refault((struct folio *)arch_first_argument(regs));
+		on_refault(first);
 }
 
 static struct ftrace_ops call_ops = { .func = on_call };
 
 static int hooks_attach(void)
 {
-	int err = register_trace_mm_filemap_delete_from_page_cache(on_delete, NULL);
+	int err = register_ftrace_function(&call_ops);
 
-	if (err)
-		return err;
-
-	err = register_trace_mm_filemap_add_to_page_cache(on_add, NULL);
-	if (err)
-		goto err_delete;
-
-	err = register_trace_mm_vmscan_write_folio(on_write, NULL);
-	if (err)
-		goto err_add;
-
-	err = register_ftrace_function(&call_ops);
-	if (err)
-		goto err_write;
-
-	WRITE_ONCE(heat_watching, true);
-	return 0;
-
-err_write:
-	unregister_trace_mm_vmscan_write_folio(on_write, NULL);
-err_add:
-	unregister_trace_mm_filemap_add_to_page_cache(on_add, NULL);
-err_delete:
-	unregister_trace_mm_filemap_delete_from_page_cache(on_delete, NULL);
-	tracepoint_synchronize_unregister();
+	WRITE_ONCE(heat_watching, !err);
 	return err;
 }
 
@@ -242,10 +219,6 @@ static void hooks_detach(void)
 
 	WRITE_ONCE(heat_watching, false);
 	unregister_ftrace_function(&call_ops);
-	unregister_trace_mm_vmscan_write_folio(on_write, NULL);
-	unregister_trace_mm_filemap_add_to_page_cache(on_add, NULL);
-	unregister_trace_mm_filemap_delete_from_page_cache(on_delete, NULL);
-	tracepoint_synchronize_unregister();
 }
 
 /* Polls, as the guard cannot sleep and a replaced patch is not told. A brief pause is ignored. */
@@ -276,11 +249,10 @@ void heat_pages_await_review(void)
 
 int heat_pages_init(bool (*is_applied)(void))
 {
-	int err = ftrace_set_filter_ip(&call_ops, (unsigned long)workingset_refault, 0, 0);
-	unsigned long bypass_hook = (unsigned long)compat_bypass_hook;
+	int err = 0, i;
 
-	if (!err && bypass_hook)
-		err = ftrace_set_filter_ip(&call_ops, bypass_hook, 0, 0);
+	for (i = 0; i < ARRAY_SIZE(hooked) && !err; i++)
+		err = ftrace_set_filter_ip(&call_ops, (unsigned long)hooked[i], 0, 0);
 	patch_is_applied = is_applied;
 	if (!err && heat_mode() != HEAT_MODE_OFF)
 		err = hooks_attach();

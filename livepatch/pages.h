@@ -2,33 +2,25 @@
 #ifndef MEMCG_HEAT_PAGES_H
 #define MEMCG_HEAT_PAGES_H
 
-#include <linux/types.h>
-
-struct heat_lruvec;
-struct mem_cgroup;
+#include "module/table.h"
 
 /**
  * struct heat_evictions - what leaves memory during one visit
- * @memcg: the victim
- * @vec: its state, or NULL
- * @cache: the pages of its cache that have left
- * @to_watch: how many more pages may be watched
- * @cache_judged: the next member is set
- * @cache_typical: those of the cache may be among them
+ * @vec: the victim's state, or NULL
+ * @pages: of each type
+ * @watches: some of them are watched
+ * @to_watch: how many more may be
  * @cpu: where the visit began
  */
 struct heat_evictions {
-	struct mem_cgroup *memcg;
 	struct heat_lruvec *vec;
-	unsigned long cache;
+	unsigned long pages[HEAT_NR_TYPES];
+	bool watches;
 	unsigned int to_watch;
-	bool cache_judged;
-	bool cache_typical;
 	int cpu;
 };
 
-void heat_evictions_begin(struct heat_evictions *own, struct mem_cgroup *memcg,
-			  struct heat_lruvec *vec, bool watch);
+void heat_evictions_begin(struct heat_evictions *own, struct heat_lruvec *vec, bool watch);
 void heat_evictions_end(struct heat_evictions *own);
 
 int heat_pages_init(bool (*is_applied)(void));

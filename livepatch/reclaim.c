@@ -2,10 +2,16 @@
 /* Answers module/'s questions from the kernel's private state. */
 #include <linux/mm.h>
 #include <linux/compaction.h>
+#include <linux/sched/loadavg.h>
 #include <linux/sched/signal.h>
 
 #include "compat.h"
 #include "reclaim.h"
+
+/* Half of the memory pressure at which systemd-oomd kills by default, after 30 s of it */
+#define STALLING_PERCENT	30
+/* Slab is worth a visit from one part in so many of the tree. */
+#define SLAB_SHARE		64
 
 struct workqueue_struct *reclaim_workqueue(void)
 {
@@ -27,14 +33,40 @@ bool reclaim_is_dying(void)
 	return fatal_signal_pending(current);
 }
 
-unsigned long reclaim_cache_pages(struct mem_cgroup *memcg, int nid)
+/* The kernel never frees an entry of swap_info, and fills the array from its start. */
+bool reclaim_swap_is_quick(void)
 {
-	return compat_lru_pages(mem_cgroup_lruvec(memcg, NODE_DATA(nid)), true);
+	struct swap_info_struct *info;
+	int i;
+
+	for (i = 0; i < MAX_SWAPFILES && (info = READ_ONCE(swap_info[i])); i++)
+		if ((data_race(info->flags) & (SWP_WRITEOK | SWP_SYNCHRONOUS_IO)) == SWP_WRITEOK)
+			return false;
+	return true;
 }
 
-unsigned long reclaim_anon_pages(struct mem_cgroup *memcg, int nid)
+bool reclaim_imagine(struct reclaim_request *request, int nid)
 {
-	return compat_lru_pages(mem_cgroup_lruvec(memcg, NODE_DATA(nid)), false);
+	if (mem_cgroup_disabled())
+		return false;
+
+	*request = (struct reclaim_request) {
+		.root = root_mem_cgroup,
+		.nid = nid,
+		.kswapd = true,
+		.memcg_lru = compat_uses_memcg_lru(NODE_DATA(nid)),
+		.may_swap = true,
+		.may_shrink = true,
+	};
+	request->tree_pages = reclaim_tree_pages(request);
+	return true;
+}
+
+unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid)
+{
+	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, NODE_DATA(nid));
+
+	return compat_lru_pages(lruvec, true) + compat_lru_pages(lruvec, false);
 }
 
 bool reclaim_goal_met(const struct reclaim_request *request)
@@ -124,10 +156,16 @@ unsigned long reclaim_tree_pages(const struct reclaim_request *request)
 	return max(pages, file);
 }
 
-/* Of its tree's whole charge, reclaimable or not */
-bool reclaim_holds_most(const struct reclaim_request *request, struct mem_cgroup *memcg)
+/* By the ten seconds' mean that systemd-oomd reads. It cannot run where there is none. */
+bool reclaim_is_stalling(struct mem_cgroup *root)
 {
-	return page_counter_read(&memcg->memory) > page_counter_read(&request->root->memory) / 2;
+#ifdef CONFIG_PSI
+	struct psi_group *group = root->css.cgroup->psi;
+
+	return group && data_race(group->avg[PSI_MEM_FULL][0]) >= STALLING_PERCENT * FIXED_1;
+#else
+	return false;
+#endif
 }
 
 void reclaim_protect(struct mem_cgroup *root, struct mem_cgroup *memcg)
@@ -181,26 +219,26 @@ static unsigned long slab_supply(const struct reclaim_request *request, struct m
 		return 0;
 
 	slab = lruvec_page_state(lruvec, NR_SLAB_RECLAIMABLE_B) >> PAGE_SHIFT;
-	return slab > max(lru_pages, request->tree_pages / 64) ? slab : 0;
+	return slab > max(lru_pages, request->tree_pages / SLAB_SHARE) ? slab : 0;
 }
 
 void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *memcg,
 		    struct reclaim_supply *supply)
 {
+	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, NODE_DATA(request->nid));
 	unsigned long room = reclaim_unprotected_pages(request->root, memcg);
-	unsigned long file = reclaim_cache_pages(memcg, request->nid);
-	unsigned long anon = reclaim_anon_pages(memcg, request->nid);
+	unsigned long file = compat_lru_pages(lruvec, true), anon = compat_lru_pages(lruvec, false);
 
+	supply->size[HEAT_FILE] = file;
+	supply->size[HEAT_ANON] = anon;
 	if (anon && !reclaim_can_swap(request, memcg))
 		anon = 0;
 
 	supply->slab = min(slab_supply(request, memcg, file + anon), room);
-	supply->cache = min(file + supply->slab, room);
-	supply->anon = min(anon, room);
+	supply->spare[HEAT_FILE] = min(file + supply->slab, room);
+	supply->spare[HEAT_ANON] = min(anon, room);
 	supply->swappiness = compat_swappiness(memcg);
 	/* The tree walk enforces memory.low, but the memcg LRU only defers a visit. */
-	supply->at_risk = 0;
-	if (request->memcg_lru && room < file + anon &&
-	    READ_ONCE(memcg->memory.elow) > READ_ONCE(memcg->memory.emin))
-		supply->at_risk = file + anon - room;
+	supply->at_risk = request->memcg_lru && room < file + anon &&
+			  READ_ONCE(memcg->memory.elow) > READ_ONCE(memcg->memory.emin);
 }

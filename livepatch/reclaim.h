@@ -8,6 +8,8 @@
 
 #include <linux/types.h>
 
+#include "module/policy.h"
+
 struct mem_cgroup;
 struct scan_control;
 
@@ -18,7 +20,7 @@ struct scan_control;
 
 /**
  * struct reclaim_request - one call for memory from the cgroups of a tree, on one node
- * @sc: the kernel's own account of it
+ * @sc: the kernel's own account of it, or NULL if it is only imagined
  * @root: the top of the tree; never NULL
  * @nid: the node
  * @goal: pages that the caller wants
@@ -31,8 +33,8 @@ struct scan_control;
  * @optional: no memory is short, and nothing escalates if the walk finds no page
  * @may_swap: the caller permits it
  * @may_shrink: it may enter file systems, without which the largest shrinkers refuse
- * @probing: set by the walk, as are the rest: its scans are probes for now
- * @passed_over: a bit for each stage in which a task has left slow work, and the worker finds it
+ * @paced: the tree is stalling so badly that systemd-oomd may kill whoever is scanned most
+ * @passed_over: set by the walk, as are the rest: a task has left slow work for others
  * @spared_swap: some of that is swapping
  * @swap_scans: pages that it has scanned in order to swap
  */
@@ -50,8 +52,8 @@ struct reclaim_request {
 	bool optional;
 	bool may_swap;
 	bool may_shrink;
-	bool probing;
-	unsigned int passed_over;
+	bool paced;
+	bool passed_over;
 	bool spared_swap;
 	unsigned long swap_scans;
 };
@@ -63,25 +65,20 @@ static inline bool reclaim_is_awaited(const struct reclaim_request *request)
 }
 
 /**
- * struct reclaim_supply - the pages of a memcg above its memory.min and memory.low
- * @cache: page cache, and @slab
- * @slab: reclaimable slab, if the memcg is mostly that
- * @anon: anonymous pages, if they have anywhere to go
- * @at_risk: pages under memory.low that the kernel's own walk would take too soon
+ * struct reclaim_supply - the pages of a memcg
+ * @size: those on the lists of each type
+ * @spare: those of them that are above its protection and have anywhere to go, and @slab
+ * @slab: reclaimable slab, if the memcg is mostly that. It counts as cache.
+ * @at_risk: it has pages under memory.low that the kernel's own walk would take too soon
  * @swappiness: the setting that applies to it
  */
 struct reclaim_supply {
-	unsigned long cache;
+	unsigned long size[HEAT_NR_TYPES];
+	unsigned long spare[HEAT_NR_TYPES];
 	unsigned long slab;
-	unsigned long anon;
-	unsigned long at_risk;
+	bool at_risk;
 	int swappiness;
 };
-
-static inline bool reclaim_mostly_anon(const struct reclaim_supply *supply)
-{
-	return supply->cache < supply->anon / 8;
-}
 
 /**
  * struct reclaim_scan - the plan for one visit
@@ -89,9 +86,9 @@ static inline bool reclaim_mostly_anon(const struct reclaim_supply *supply)
  * @slab: those of them that are slab
  * @pages: about how many to look at
  * @wanted: it ends when it has freed so many
- * @swap: it may take anonymous pages
- * @scanned: set by the scan: @pages, or more if the kernel has gone further
- * @dirty: likewise: it took cache alone, and found it dirty or under writeback
+ * @swap: it takes anonymous pages, and not cache
+ * @scanned: @pages, which the scan raises if the kernel has gone further
+ * @dirty: set by the scan: it has found the cache dirty or under writeback
  */
 struct reclaim_scan {
 	unsigned long size;
@@ -111,10 +108,13 @@ unsigned long reclaim_pages_scanned(void);
 u64 reclaim_cpu_time_ns(void);
 bool reclaim_is_dying(void);
 
-unsigned long reclaim_cache_pages(struct mem_cgroup *memcg, int nid);
-unsigned long reclaim_anon_pages(struct mem_cgroup *memcg, int nid);
+bool reclaim_swap_is_quick(void);
+
+/* Fills in what kswapd would ask of a node. Returns false if there are no memcgs. */
+bool reclaim_imagine(struct reclaim_request *request, int nid);
+unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid);
 unsigned long reclaim_tree_pages(const struct reclaim_request *request);
-bool reclaim_holds_most(const struct reclaim_request *request, struct mem_cgroup *memcg);
+bool reclaim_is_stalling(struct mem_cgroup *root);
 bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg);
 bool reclaim_goal_met(const struct reclaim_request *request);
 /* Whether the kernel's own walk would go on, although the goal is met */

@@ -8,7 +8,10 @@
 #define DEACTIVATE_FILE		2
 #define DEACTIVATE_BOTH		3
 /* About as many dentries, with their names, fill a page. */
-#define OBJECTS_PER_PAGE	12
+#define OBJECTS_PER_PAGE	(PAGE_SIZE / 340)
+/* Cache waits for the disk if one in so many of the pages that were scanned does, or of all. */
+#define DIRTY_SCANNED		4
+#define DIRTY_SHARE		8
 
 /* The priority at which a list of @size is scanned for @pages, or for up to twice as many */
 static int priority_for(unsigned long size, unsigned long pages)
@@ -33,11 +36,14 @@ static void aim_at_cache(struct scan_control *sc, struct lruvec *lruvec,
 /* Unlike the classic LRU, MGLRU does not scale a scan down by the memcg's protection. */
 static int mglru_priority(struct scan_control *sc, struct lruvec *lruvec, unsigned long pages)
 {
-	unsigned long size = compat_lru_pages(lruvec, true);
+	unsigned long size = compat_mglru_counts_file(sc) ? compat_lru_pages(lruvec, true) : 0;
+	int priority;
 
 	if (compat_mglru_counts_anon(sc))
 		size += compat_lru_pages(lruvec, false);
-	return priority_for(size, pages);
+	priority = priority_for(size, pages);
+	/* It does not age at the default priority. */
+	return priority == DEF_PRIORITY ? priority - 1 : priority;
 }
 
 /* It can be seconds old. */
@@ -51,7 +57,8 @@ static unsigned long dirty_pages(struct lruvec *lruvec)
 static bool met_dirty_pages(const struct scan_control *sc, struct lruvec *lruvec,
 			    unsigned long size)
 {
-	return sc->nr.dirty > sc->nr_scanned / 4 || dirty_pages(lruvec) > size / 8;
+	return sc->nr.dirty > sc->nr_scanned / DIRTY_SCANNED ||
+	       dirty_pages(lruvec) > size / DIRTY_SHARE;
 }
 
 static unsigned long scan_lists(const struct reclaim_request *request, struct lruvec *lruvec,
@@ -75,14 +82,14 @@ static unsigned long scan_lists(const struct reclaim_request *request, struct lr
 	 * But proactive reclaim keeps the pages that a slower node has no room for.
 	 */
 	sc.proactive = request->memcg_lru && request->kswapd && !numa_demotion_enabled;
-	sc.file_is_tiny = scan->swap && compat_lru_pages(lruvec, true) < size / 8;
+	if (scan->swap)
+		compat_aim_at_anon(&sc, lruvec);
 	if (compat_uses_mglru(lruvec))
 		sc.priority = mglru_priority(&sc, lruvec, min(scan->pages, size));
 	else if (scan->swap)
 		sc.priority = priority_for(size, scan->pages);
 	else
 		aim_at_cache(&sc, lruvec, scan, size);
-	/* MGLRU does not age at the default priority. */
 	if (!scan->swap && compat_aging_stirs_dirty(lruvec) &&
 	    dirty_pages(lruvec) > compat_lru_pages(lruvec, true) / 4 * 3)
 		sc.priority = DEF_PRIORITY;
@@ -146,7 +153,6 @@ unsigned long reclaim_scan(const struct reclaim_request *request, struct mem_cgr
 	struct lruvec *lruvec = mem_cgroup_lruvec(memcg, NODE_DATA(request->nid));
 	unsigned long freed = scan->slab ? scan_slab(request, memcg, scan) : 0;
 
-	scan->scanned = scan->pages;
 	if (scan->size > scan->slab)
 		freed += scan_lists(request, lruvec, scan);
 	cond_resched();

@@ -35,7 +35,7 @@ bool heat_steer_is_contested(const struct scan_control *sc)
 }
 
 bool heat_steer_open(struct heat_context *context, struct pglist_data *pgdat,
-		     struct scan_control *sc)
+		     struct scan_control *sc, bool memcg_lru)
 {
 	struct mem_cgroup *root = sc->target_mem_cgroup ?: root_mem_cgroup;
 
@@ -50,11 +50,13 @@ bool heat_steer_open(struct heat_context *context, struct pglist_data *pgdat,
 		.request.goal = max(sc->nr_to_reclaim, sc->order ? compact_gap(sc->order) : 0),
 		.request.kswapd = current_is_kswapd(),
 		.request.at_limit = sc->target_mem_cgroup,
-		.request.memcg_lru = !sc->target_mem_cgroup && compat_has_memcg_lru() &&
-				     compat_uses_mglru(mem_cgroup_lruvec(root, pgdat)),
+		.request.memcg_lru = memcg_lru,
 		.request.may_swap = sc->may_swap,
 		.request.may_shrink = sc->gfp_mask & __GFP_FS,
+		.request.paced = sc->target_mem_cgroup && reclaim_is_stalling(root),
 		.may_writepage = sc->may_writepage,
+		.nr_to_reclaim = sc->nr_to_reclaim,
+		.nr_scanned = sc->nr_scanned,
 		.tree = heat_table_tree(root, pgdat->node_id),
 	};
 	heat_context_add(context);
@@ -63,8 +65,12 @@ bool heat_steer_open(struct heat_context *context, struct pglist_data *pgdat,
 
 void heat_steer_close(struct heat_context *context)
 {
-	context->request.sc->may_swap = context->request.may_swap;
-	context->request.sc->may_writepage = context->may_writepage;
+	struct scan_control *sc = context->request.sc;
+
+	sc->may_swap = context->request.may_swap;
+	sc->may_writepage = context->may_writepage;
+	sc->nr_to_reclaim = context->nr_to_reclaim;
+	sc->nr_scanned += context->hidden;
 	heat_context_remove(context);
 	css_put(&context->request.root->css);
 }
@@ -76,27 +82,17 @@ static bool kswapd_is_failing(const struct reclaim_request *request)
 	       compat_kswapd_failures(NODE_DATA(request->nid)) >= MAX_KSWAPD_FAILURES;
 }
 
-static bool may_steer(const struct reclaim_request *request)
+static bool may_steer(const struct scan_control *sc, struct lruvec *lruvec)
 {
-	struct pglist_data *pgdat = NODE_DATA(request->nid);
-	const struct scan_control *sc = request->sc;
-
 	return heat_mode() == HEAT_MODE_ON && READ_ONCE(heat_watching) &&
 	       sc->priority > STOCK_PRIORITY && !sc->memcg_low_reclaim &&
-	       !compat_wants_full_walk(sc) &&
-	       !compat_kills_by_age(mem_cgroup_lruvec(request->root, pgdat));
+	       !compat_wants_full_walk(sc) && !compat_kills_by_age(lruvec);
 }
 
-/* A sound walk leaves the kernel's out only if it has met the goal. */
-static void check_walk(const struct reclaim_request *request)
+/* Whether the tree has memory that is not cold, which the kernel's own walk would not spare */
+static bool spares_some(const struct heat_tree *tree)
 {
-	if (reclaim_goal_met(request))
-		return;
-
-	if (request->sc->priority == STOCK_PRIORITY + 1)
-		heat_guard_strike(HEAT_FALLBACK_PRIORITY_FLOOR);
-	if (request->sc->nr_reclaimed == request->reclaimed_before)
-		heat_guard_strike(HEAT_FALLBACK_NO_PROGRESS);
+	return READ_ONCE(tree->roster.limit) > HEAT_RANK(HEAT_STAGE_LEVEL + HEAT_COLD, 0);
 }
 
 /* Sets context->done if that leaves nothing for the kernel's own walk to do. */
@@ -105,21 +101,22 @@ void heat_steer(struct heat_context *context)
 	struct reclaim_request *request = &context->request;
 	struct scan_control *sc = request->sc;
 	struct lruvec *lruvec = mem_cgroup_lruvec(request->root, NODE_DATA(request->nid));
-	bool steer = context->tree && !heat_has_stepped_back(context->tree) && may_steer(request);
+	struct heat_tree *tree = context->tree;
+	bool steer = tree && !heat_has_stepped_back(tree) && may_steer(sc, lruvec);
 
 	if (steer && kswapd_is_failing(request)) {
 		steer = false;
 		/* Cache clears the count as well as swap does, and without a wait. */
-		if (reclaim_is_awaited(request) && READ_ONCE(context->tree->roster.stages) &&
-		    READ_ONCE(context->tree->roster.has_cache))
+		if (reclaim_is_awaited(request) && spares_some(tree) &&
+		    READ_ONCE(tree->roster.has_cache))
 			compat_ban_swap(sc, lruvec);
 	}
 
 	WRITE_ONCE(context->started, true);
 	heat_stat_add(steer ? HEAT_STAT_HEAT_WALKS : HEAT_STAT_STOCK_WALKS, 1);
 	request->tree_pages = reclaim_tree_pages(request);
-	if (context->tree)
-		heat_survey_if_due(context->tree, request, false);
+	if (tree)
+		heat_survey_if_due(tree, request, false);
 	if (!steer)
 		return;
 
@@ -131,19 +128,19 @@ void heat_steer(struct heat_context *context)
 	request->reclaimed_before = sc->nr_reclaimed;
 
 	context->steering = true;
-	heat_slab_catch_up(context->tree, request);
-	context->done = heat_walk(context->tree, request) || heat_inject_skip(sc->priority);
+	heat_slab_catch_up(tree, request);
+	context->done = heat_walk(tree, request);
 	context->steering = false;
-	context->fell_short = !context->done && READ_ONCE(context->tree->roster.stages);
+	context->fell_short = !context->done && spares_some(tree);
 	/* Colder memory is on its way to swap. heat_steer_close() undoes this. */
 	if (request->spared_swap)
 		compat_ban_swap(sc, lruvec);
-	if (!context->done)
-		return;
 
-	/* Others may use up at once what kswapd has freed. That is no reason to escalate. */
-	if (request->kswapd)
+	/*
+	 * Others may use up at once what kswapd has freed. That is no reason to escalate. But
+	 * cgroup v1's listeners would hear of it as pressure from the caller of the tree walk.
+	 */
+	if (context->done && request->kswapd &&
+	    (!COMPAT_WRAPS_TREE_WALK || cgroup_subsys_on_dfl(memory_cgrp_subsys)))
 		sc->nr_scanned = max(sc->nr_scanned, request->goal);
-	else
-		check_walk(request);
 }

@@ -13,7 +13,7 @@ bool heat_steer_ignores(const struct scan_control *sc);
 bool heat_steer_is_contested(const struct scan_control *sc);
 
 bool heat_steer_open(struct heat_context *context, struct pglist_data *pgdat,
-		     struct scan_control *sc);
+		     struct scan_control *sc, bool memcg_lru);
 void heat_steer(struct heat_context *context);
 void heat_steer_close(struct heat_context *context);
 

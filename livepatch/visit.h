@@ -15,7 +15,7 @@ struct lru_visit {
 	struct heat_evictions evictions;
 
 	/* As they were before */
-	u32 heat;
+	u32 heat[HEAT_NR_TYPES];
 	unsigned long scanned;
 	unsigned long freed;
 };
@@ -23,7 +23,9 @@ struct lru_visit {
 void heat_visit_begin(struct lru_visit *visit, struct heat_context *context, struct lruvec *lruvec,
 		      struct scan_control *sc);
 void heat_visit_end(struct lru_visit *visit);
-void heat_count_reclaimed(struct heat_context *context, struct heat_lruvec *vec,
-			  enum heat_level level, unsigned long pages);
+u32 heat_in_walk(const struct heat_context *context, const struct heat_lruvec *vec,
+		 enum heat_type type);
+void heat_count_reclaimed(struct heat_context *context, struct heat_lruvec *vec, u32 heat,
+			  unsigned long pages);
 
 #endif

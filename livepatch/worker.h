@@ -8,7 +8,7 @@ int heat_worker_init(void);
 /* No task may be left in a wrapper. */
 void heat_worker_exit(void);
 
-/* After a task's round of reclaim, in which @scanned pages were looked at */
-void heat_worker_follow(const struct heat_context *context, unsigned long scanned);
+/* After a task's round of reclaim */
+void heat_worker_follow(const struct heat_context *context);
 
 #endif

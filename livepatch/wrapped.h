@@ -3,7 +3,12 @@
  * The patched functions: WRAPPED(return type, name, (parameters), (arguments)).
  * Whoever includes this file defines WRAPPED first.
  */
+#ifdef HAVE_shrink_node_memcgs
+WRAPPED(void, shrink_node_memcgs, (pg_data_t *pgdat, struct scan_control *sc), (pgdat, sc))
+#endif
+#ifdef COMPAT_WRAPS_SHRINK_NODE
 WRAPPED(void, shrink_node, (pg_data_t *pgdat, struct scan_control *sc), (pgdat, sc))
+#endif
 #ifdef HAVE_shrink_one
 WRAPPED(int, shrink_one, (struct lruvec *lruvec, struct scan_control *sc), (lruvec, sc))
 #endif

@@ -15,30 +15,51 @@
 #include "worker.h"
 #include "wrappers.h"
 
-void heat_wrap_shrink_node(pg_data_t *pgdat, struct scan_control *sc)
+#ifdef HAVE_shrink_node_memcgs
+void heat_wrap_shrink_node_memcgs(pg_data_t *pgdat, struct scan_control *sc)
 {
-	unsigned long reclaimed = sc->nr_reclaimed, scanned = sc->nr_scanned;
-	unsigned long goal = sc->nr_to_reclaim;
 	struct heat_context context;
 
-	if (!heat_steer_open(&context, pgdat, sc)) {
+	if (!heat_steer_open(&context, pgdat, sc, false)) {
+		heat_original_shrink_node_memcgs(pgdat, sc);
+		return;
+	}
+
+	heat_steer(&context);
+	if (!context.done)
+		heat_original_shrink_node_memcgs(pgdat, sc);
+	/* Or the caller would take it that all the pages that it has met were dirty. */
+	else
+		sc->nr.file_taken += sc->nr_reclaimed - context.request.reclaimed_before;
+	heat_worker_follow(&context);
+	heat_steer_close(&context);
+}
+#endif
+
+#ifdef COMPAT_WRAPS_SHRINK_NODE
+void heat_wrap_shrink_node(pg_data_t *pgdat, struct scan_control *sc)
+{
+	bool memcg_lru = !sc->target_mem_cgroup && !mem_cgroup_disabled() &&
+			 compat_uses_memcg_lru(pgdat);
+	struct heat_context context;
+
+	if ((COMPAT_WRAPS_TREE_WALK && !memcg_lru) ||
+	    !heat_steer_open(&context, pgdat, sc, memcg_lru)) {
 		heat_original_shrink_node(pgdat, sc);
 		return;
 	}
 
 	/* The memcg LRU has to be set up first, so there heat_wrap_shrink_one() steers. */
-	if (!context.request.memcg_lru)
+	if (!memcg_lru)
 		heat_steer(&context);
 	if (context.done)
-		compat_report_pressure(sc, sc->nr_reclaimed - reclaimed);
+		compat_report_pressure(sc, sc->nr_reclaimed - context.request.reclaimed_before);
 	else
 		heat_original_shrink_node(pgdat, sc);
-
-	sc->nr_to_reclaim = goal;
-	sc->nr_scanned += context.hidden;
-	heat_worker_follow(&context, sc->nr_scanned - scanned);
+	heat_worker_follow(&context);
 	heat_steer_close(&context);
 }
+#endif
 
 void heat_wrap_shrink_lruvec(struct lruvec *lruvec, struct scan_control *sc)
 {
@@ -93,7 +114,7 @@ int heat_wrap_shrink_one(struct lruvec *lruvec, struct scan_control *sc)
 	if (!context->started)
 		heat_steer(context);
 	if (context->done) {
-		/* Spares the memcg LRU offering all the rest. heat_wrap_shrink_node() undoes it. */
+		/* Spares the memcg LRU offering all the rest. heat_steer_close() undoes it. */
 		sc->nr_to_reclaim = 0;
 		return 0;
 	}
@@ -126,7 +147,7 @@ unsigned long heat_wrap_shrink_slab(gfp_t gfp, int nid, struct mem_cgroup *memcg
 
 		context->slab += pages;
 		heat_stat_add(HEAT_STAT_RECLAIMED_SLAB, pages);
-		heat_count_reclaimed(context, vec, heat_level(vec), pages);
+		heat_count_reclaimed(context, vec, heat_in_walk(context, vec, HEAT_FILE), pages);
 	}
 	return objects;
 }

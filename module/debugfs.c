@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of cgroups, /sys/kernel/debug/memcg_heat/cgroups */
+/* The tables in /sys/kernel/debug/memcg_heat */
 #include <linux/debugfs.h>
 #include <linux/memcontrol.h>
 #include <linux/module.h>
@@ -9,10 +9,10 @@
 
 #include "livepatch/memcgs.h"
 #include "livepatch/reclaim.h"
+#include "ages.h"
 #include "debugfs.h"
-#include "harm.h"
 #include "heat.h"
-#include "table.h"
+#include "survey.h"
 
 static const char *const level_names[HEAT_NR_LEVELS] = { "cold", "warm", "hot" };
 static const char *const override_names[] = { "none", "first", "last" };
@@ -64,22 +64,26 @@ static int cgroups_show(struct seq_file *m, void *v)
 
 	for_each_node_state(nid, N_MEMORY) {
 		struct heat_lruvec *vec = heat_table_find(memcg, nid);
+		const struct heat_tree *tree = heat_survey_tree_of(memcg, nid);
+		int price = tree ? READ_ONCE(tree->roster.price) : 0;
+		int limit = tree ? READ_ONCE(tree->roster.limit) : 0;
 		const char *reason;
 		u32 heat;
 
 		if (!vec)
 			break;
 
-		reason = heat_explain(vec, &heat);
+		reason = heat_explain(vec, price,
+				      limit == HEAT_RANK(HEAT_STAGE_LEVEL + HEAT_HOT, 0), &heat);
 		seq_printf(m, "%llu %d %u %s %lu ", cgroup_id(memcg->css.cgroup), nid, heat,
 			   level_names[heat_level_of(heat, &params)],
-			   reclaim_cache_pages(memcg, nid) + reclaim_anon_pages(memcg, nid));
+			   reclaim_lru_pages(memcg, nid));
 		for (level = 0; level < HEAT_NR_LEVELS; level++)
 			seq_printf(m, "%lu ", atomic_long_read(&vec->reclaimed[level]));
 		seq_printf(m, "%lu %d ", atomic_long_read(&vec->refaulted),
 			   mem_cgroup_online(memcg));
 		seq_printf(m, "%s %s %s ", override_names[READ_ONCE(vec->override)], reason,
-			   heat_harm_names[READ_ONCE(vec->harm)]);
+			   READ_ONCE(vec->harmed) ? "scans" : "none");
 		/* Tenants choose these names, and root prints them on a terminal. */
 		seq_escape_str(m, path, ESCAPE_OCTAL | ESCAPE_NAP | ESCAPE_APPEND, " \\");
 		seq_putc(m, '\n');
@@ -96,6 +100,10 @@ static const struct seq_operations cgroups_seq_ops = {
 
 static int cgroups_open(struct inode *inode, struct file *file)
 {
+	int nid;
+
+	for_each_node_state(nid, N_MEMORY)
+		heat_survey_host(nid, false);
 	return seq_open_private(file, &cgroups_seq_ops, PATH_MAX);
 }
 
@@ -107,11 +115,35 @@ static const struct file_operations cgroups_fops = {
 	.release = seq_release_private,
 };
 
+static int ages_show(struct seq_file *m, void *v)
+{
+	static const char *const type_names[HEAT_NR_TYPES] = { "anon", "file" };
+	struct heat_age age;
+	u64 inode;
+	int i;
+
+	seq_puts(m, "inode node type idle_s watched_s\n");
+	for (i = 0; i < HEAT_NR_AGES; i++) {
+		if (!heat_ages_read(i, &age))
+			continue;
+
+		rcu_read_lock();
+		inode = heat_table_find_owner(age.owner) ? heat_memcg_inode(age.owner.id) : 0;
+		rcu_read_unlock();
+		if (inode)
+			seq_printf(m, "%llu %u %s %u %u\n", inode, age.owner.nid,
+				   type_names[age.owner.type], age.idle_s, age.watched_s);
+	}
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(ages);
+
 void heat_debugfs_init(void)
 {
 	heat_dir = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	/* Lockdown admits a debugfs file only if nobody can write it. */
 	debugfs_create_file("cgroups", 0400, heat_dir, NULL, &cgroups_fops);
+	debugfs_create_file("ages", 0400, heat_dir, NULL, &ages_fops);
 }
 
 void heat_debugfs_exit(void)

@@ -9,10 +9,7 @@
 /* Why the module has stepped aside. docs/safety.md describes each. */
 enum heat_fallback {
 	HEAT_FALLBACK_NONE,
-	HEAT_FALLBACK_NO_PROGRESS,
-	HEAT_FALLBACK_PRIORITY_FLOOR,
 	HEAT_FALLBACK_WALK_TIME,
-	HEAT_FALLBACK_INVARIANT,
 	HEAT_FALLBACK_OVERRIDDEN,
 	HEAT_NR_FALLBACKS
 };
@@ -26,7 +23,7 @@ static inline bool heat_guard_has_tripped(void)
 
 /* These two never sleep or allocate. */
 __printf(2, 3) void heat_guard_trip(enum heat_fallback reason, const char *format, ...);
-void heat_guard_strike(enum heat_fallback reason);
+void heat_guard_time_survey(u64 cpu_ns);
 
 void heat_guard_rearm(void);
 const char *heat_guard_reason(void);

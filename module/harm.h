@@ -6,10 +6,9 @@
 
 struct reclaim_request;
 
-extern const char *const heat_harm_names[HEAT_NR_HARMS];
-
-/* Part of a survey. Returns the ID of a memcg that should be probed, or 0. */
-int heat_harm_review(struct heat_tree *tree, const struct reclaim_request *request);
+/* Part of a survey. The tree has lost @evicted pages since the last one. */
+void heat_harm_review(struct heat_tree *tree, const struct reclaim_request *request,
+		      unsigned long evicted);
 
 static inline bool heat_has_stepped_back(const struct heat_tree *tree)
 {

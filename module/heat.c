@@ -3,155 +3,307 @@
 #include <linux/ktime.h>
 
 #include "livepatch/memcgs.h"
+#include "livepatch/reclaim.h"
 #include "heat.h"
 #include "trace.h"
 
+/* A loss to its own limit is a memcg's reason for a minute. */
+#define OWN_LIMIT_SWEEPS	12
+
 /* The tunables and the time, as of one locked section */
 struct section {
-	const struct heat_policy *policy;
+	bool adaptive;
 	struct heat_params params;
-	u64 now_ms;
+	u64 now_us;
 	unsigned long flags;
 };
 
-static void rating_age(struct heat_rating *rating, struct section *s)
+static void section_begin(struct heat_lruvec *vec, struct section *s)
 {
-	s->policy = heat_policy();
+	s->adaptive = heat_is_adaptive();
 	s->params = heat_params();
-	s->now_ms = ktime_to_ms(ktime_get_coarse());
-	s->policy->age(rating, &s->params, s->now_ms);
+	s->now_us = ktime_get_mono_fast_ns() / NSEC_PER_USEC;
+	if (s->adaptive)
+		heat_pools_age(&vec->rating, &s->params, s->now_us);
 }
 
 static void rating_lock(struct heat_lruvec *vec, struct section *s)
 	__acquires(&vec->lock)
 {
 	raw_spin_lock_irqsave(&vec->lock, s->flags);
-	rating_age(&vec->rating, s);
+	section_begin(vec, s);
 }
 
 static void rating_unlock(struct heat_lruvec *vec, const struct section *s)
 	__releases(&vec->lock)
 {
-	u32 heat = vec->rating.heat;
+	raw_spin_unlock_irqrestore(&vec->lock, s->flags);
+}
+
+static void rating_unlock_with(struct heat_lruvec *vec, const struct section *s, u32 heat)
+	__releases(&vec->lock)
+{
 	enum heat_level level = heat_level_of(heat, &s->params), old_level = vec->level;
 
 	WRITE_ONCE(vec->heat, heat);
-	WRITE_ONCE(vec->watch_shift, vec->rating.shift);
 	vec->level = level;
-	raw_spin_unlock_irqrestore(&vec->lock, s->flags);
+	rating_unlock(vec, s);
 
-	if (heat > s->params.max_heat)
-		heat_guard_trip(HEAT_FALLBACK_INVARIANT, "a heat of %u is off the scale", heat);
 	if (level != old_level && trace_memcg_heat_level_enabled())
 		trace_memcg_heat_level(heat_memcg_inode(vec->id), vec->nid, heat, level, old_level);
+}
+
+/* Under rfc each look of reclaim's may take a step of decay. */
+static u32 heat_after_look(struct heat_lruvec *vec, const struct section *s)
+{
+	if (s->adaptive)
+		return min(vec->heat, s->params.max_heat);
+	return heat_rfc_age(&vec->rating, &s->params, vec->heat, s->now_us / USEC_PER_MSEC);
+}
+
+/* The one that gives the memcg its heat. */
+static enum heat_type larger_pool(const struct heat_rating *r)
+{
+	const struct heat_pool *anon = &r->pools[HEAT_ANON], *file = &r->pools[HEAT_FILE];
+
+	return anon->size > file->size ? HEAT_ANON : HEAT_FILE;
+}
+
+bool heat_drawn(struct heat_owner owner, bool used_twice)
+{
+	struct heat_lruvec *vec;
+	unsigned long flags;
+	bool useful = false;
+
+	rcu_read_lock();
+	vec = heat_table_find_owner(owner);
+	if (vec) {
+		raw_spin_lock_irqsave(&vec->lock, flags);
+		heat_pool_vote(&vec->rating.pools[owner.type], used_twice);
+		useful = !heat_pool_is_losing(&vec->rating.pools[owner.type]);
+		raw_spin_unlock_irqrestore(&vec->lock, flags);
+	}
+	rcu_read_unlock();
+	return useful;
+}
+
+bool heat_seen(struct heat_owner owner, u64 us, bool used)
+{
+	struct heat_lruvec *vec;
+	bool useful = false;
+	struct section s;
+
+	rcu_read_lock();
+	vec = heat_table_find_owner(owner);
+	if (vec) {
+		rating_lock(vec, &s);
+		useful = s.adaptive && !heat_pool_is_losing(&vec->rating.pools[owner.type]);
+		if (useful)
+			heat_pool_seen(&vec->rating, owner.type, us, used);
+		rating_unlock(vec, &s);
+	}
+	rcu_read_unlock();
+	return useful;
+}
+
+u32 heat_watch(struct heat_lruvec *vec, enum heat_type type, bool used_twice)
+{
+	struct heat_pool *pool = &vec->rating.pools[type];
+	struct section s;
+	u32 tick;
+
+	rating_lock(vec, &s);
+	heat_pool_vote(pool, used_twice);
+	heat_pool_watch(pool);
+	tick = pool->tick;
+	rating_unlock(vec, &s);
+	return tick;
+}
+
+/* A refault waits for no lock. Returns whether it has counted, which it does not if that is held. */
+bool heat_back(struct heat_owner owner, u32 tick, bool wanted)
+{
+	struct heat_lruvec *vec;
+	bool counted = false;
+	struct section s;
+
+	rcu_read_lock();
+	vec = heat_table_find_owner(owner);
+	if (vec && raw_spin_trylock_irqsave(&vec->lock, s.flags)) {
+		section_begin(vec, &s);
+		counted = s.adaptive;
+		if (counted)
+			heat_pool_back(&vec->rating, owner.type, tick, wanted);
+		rating_unlock(vec, &s);
+	} else if (vec) {
+		u8 *unheard = &vec->rating.pools[owner.type].unheard;
+
+		WRITE_ONCE(*unheard, min_t(int, READ_ONCE(*unheard) + 1, U8_MAX));
+	}
+	rcu_read_unlock();
+	return counted;
+}
+
+/* Nor does the end of its read, which may come in an interrupt. */
+void heat_waited(struct heat_owner owner, u32 us)
+{
+	struct heat_lruvec *vec;
+	unsigned long flags;
+
+	rcu_read_lock();
+	vec = heat_table_find_owner(owner);
+	if (vec && raw_spin_trylock_irqsave(&vec->lock, flags)) {
+		heat_pool_waited(&vec->rating.pools[owner.type], us);
+		raw_spin_unlock_irqrestore(&vec->lock, flags);
+	}
+	rcu_read_unlock();
 }
 
 void heat_visit(struct heat_lruvec *vec, const struct heat_visit *visit)
 {
 	struct section s;
+	int type;
+	u32 heat;
 
 	rating_lock(vec, &s);
-	s.policy->visit(&vec->rating, &s.params, visit);
-	if (visit->cause == HEAT_BY_COMPETITION || visit->cause == HEAT_BY_PROBE)
-		vec->record.lost = min_t(u64, vec->record.lost + visit->evicted, U32_MAX);
-	rating_unlock(vec, &s);
+	heat = heat_after_look(vec, &s);
+	if (!s.adaptive)
+		heat = heat_rfc_visit(&vec->rating, &s.params, heat, visit);
+	if (visit->reclaimed)
+		vec->own_limit = visit->cause == HEAT_BY_OWN_LIMIT ? OWN_LIMIT_SWEEPS : 0;
+	for (type = 0; type < HEAT_NR_TYPES; type++)
+		if (visit->left[type])
+			heat_pool_lost(&vec->rating.pools[type], visit->left[type],
+				       visit->watchable[type]);
+	rating_unlock_with(vec, &s, heat);
 }
 
-/* Returns the tick to pass to heat_back(). */
-u32 heat_watch(struct heat_lruvec *vec)
+static void pool_catch_up(struct heat_rating *r, enum heat_type type, u64 size,
+			  const struct heat_moment *moment)
 {
-	const struct heat_policy *policy = heat_policy();
-	unsigned long flags;
-	u32 tick;
+	struct heat_pool *pool = &r->pools[type];
+	int unheard = READ_ONCE(pool->unheard);
 
-	raw_spin_lock_irqsave(&vec->lock, flags);
-	if (policy->watch)
-		policy->watch(&vec->rating);
-	WRITE_ONCE(vec->watch_shift, vec->rating.shift);
-	tick = vec->rating.tick;
-	raw_spin_unlock_irqrestore(&vec->lock, flags);
-	return tick;
+	/* Or they would count as away until they had faded. */
+	WRITE_ONCE(pool->unheard, 0);
+	for (; unheard; unheard--)
+		heat_pool_back(r, type, pool->tick, false);
+	if (moment->ticks)
+		heat_pool_tick(pool, moment->ticks);
+	if (moment->rest)
+		heat_pool_rest(pool);
+	heat_pool_measure(r, type, size, moment->tick_pages);
 }
 
-/* A refault waits for no lock. If that is held, its cost is lost. */
-void heat_back(struct heat_lruvec *vec, u32 tick, u32 cost)
+/* Lets time pass for a memcg, and fills in an offer for each of its pools that has a value. */
+void heat_rate(struct heat_lruvec *vec, const struct reclaim_supply *supply,
+	       const struct heat_moment *moment, struct heat_offer *offers)
 {
+	struct heat_rating *r = &vec->rating;
 	struct section s;
+	int type;
+	u32 heat;
 
-	if (!raw_spin_trylock_irqsave(&vec->lock, s.flags)) {
-		WRITE_ONCE(vec->unheard, min_t(int, READ_ONCE(vec->unheard) + 1, U8_MAX));
-		return;
+	rating_lock(vec, &s);
+	heat = heat_after_look(vec, &s);
+	vec->own_limit = heat_sub(vec->own_limit, moment->rest);
+	for (type = 0; type < HEAT_NR_TYPES; type++) {
+		struct heat_pool *pool = &r->pools[type];
+		struct heat_offer *offer = &offers[type];
+
+		*offer = (struct heat_offer) { };
+		if (!supply->size[type] && !supply->spare[type] && !pool->peak && !pool->hits)
+			continue;
+
+		pool_catch_up(r, type, supply->size[type], moment);
+		offer->fresh = type == HEAT_FILE ? heat_pool_fresh(pool) : 0;
+		if (s.adaptive) {
+			offer->value = heat_pool_value(r, type, &moment->costs, supply->swappiness);
+			offer->use = heat_pool_use(r, type);
+			offer->losing = heat_pool_is_losing(pool);
+		} else {
+			offer->value = 1;
+			offer->use = HEAT_SILENT;
+		}
+		/* An empty pool has no age, so it is worth what its hits say, or nothing. */
+		WRITE_ONCE(pool->value, supply->size[type] || supply->spare[type] || pool->hits ?
+			   offer->value : 0);
 	}
-
-	rating_age(&vec->rating, &s);
-	if (s.policy->back)
-		s.policy->back(&vec->rating, &s.params, tick, cost);
-	rating_unlock(vec, &s);
+	if (s.adaptive && moment->price)
+		heat = heat_of_pool(vec, larger_pool(r), moment->price);
+	rating_unlock_with(vec, &s, heat);
 }
 
-/* Does not age the rating, as this is not reclaim's look at it. */
-void heat_measure(struct heat_lruvec *vec, unsigned long cache)
+/* As of the latest survey, in a tree with that @price. An untracked memcg is cold. */
+u32 heat_of_pool(const struct heat_lruvec *vec, enum heat_type type, int price)
 {
-	const struct heat_policy *policy = heat_policy();
-	unsigned long flags;
+	struct heat_params params = heat_params();
+	int value = vec ? READ_ONCE(vec->rating.pools[type].value) : 0;
 
-	raw_spin_lock_irqsave(&vec->lock, flags);
-	if (policy->measure)
-		policy->measure(&vec->rating, cache);
-	raw_spin_unlock_irqrestore(&vec->lock, flags);
+	if (vec && !heat_is_adaptive())
+		return min(READ_ONCE(vec->heat), params.max_heat);
+	return value && price ? heat_of_value(value, price, &params) : 0;
 }
 
-void heat_tally(struct heat_lruvec *vec, unsigned long cache, bool online, struct heat_peers *peers)
+static const char *adaptive_reason(const struct heat_rating *r, enum heat_type type, bool outranked)
 {
-	struct section s;
-	int unheard;
+	const struct heat_pool *pool = &r->pools[type];
+	enum heat_use use = heat_pool_use(r, type);
 
-	rating_lock(vec, &s);
-	/* Or they would count as away for good. */
-	for (unheard = READ_ONCE(vec->unheard); unheard && s.policy->back; unheard--)
-		s.policy->back(&vec->rating, &s.params, vec->rating.tick, 0);
-	WRITE_ONCE(vec->unheard, 0);
-	if (s.policy->tally)
-		s.policy->tally(&vec->rating, &s.params, cache, online, peers);
-	rating_unlock(vec, &s);
+	if (use == HEAT_READ_ONCE)
+		return "sparing_pages";
+	if (use == HEAT_SILENT && heat_pool_is_losing(pool))
+		return "sparing_pages";
+	if (use == HEAT_SILENT)
+		return pool->exposure ? "idle" : "untested";
+	if (heat_pool_is_cooling(r, type))
+		return "cooling";
+	if (outranked)
+		return "outranked";
+	return heat_pool_is_losing(pool) ? "missing_pages" : "in_use";
 }
 
-struct heat_advice heat_advise(struct heat_lruvec *vec, const struct heat_peers *peers)
-{
-	struct heat_advice advice = { };
-	struct section s;
-
-	rating_lock(vec, &s);
-	if (s.policy->advise)
-		advice = s.policy->advise(&vec->rating, &s.params, peers);
-	rating_unlock(vec, &s);
-	return advice;
-}
-
-/* Ages a copy: under the rfc policy a look changes heat, and a reader must not. */
-const char *heat_explain(struct heat_lruvec *vec, u32 *heat)
+/*
+ * Returns the reason for a memcg's @heat, in a tree with that @price that has or has not @hot
+ * memory. It ages a copy: under the rfc policy a look changes heat, and a reader must not.
+ */
+const char *heat_explain(struct heat_lruvec *vec, int price, bool hot, u32 *heat)
 {
 	struct heat_rating rating;
+	enum heat_type type;
 	struct section s;
+	bool own_limit;
 
-	raw_spin_lock_irqsave(&vec->lock, s.flags);
-	rating = vec->rating;
-	raw_spin_unlock_irqrestore(&vec->lock, s.flags);
+	rating_lock(vec, &s);
+	rating = data_race(vec->rating); /* The hints that are written without the lock go unused. */
+	own_limit = vec->own_limit;
+	type = larger_pool(&rating);
+	*heat = heat_of_pool(vec, type, price);
+	rating_unlock(vec, &s);
 
-	rating_age(&rating, &s);
-	*heat = rating.heat;
-	return s.policy->explain ? s.policy->explain(&rating, &s.params) : "none";
+	if (!s.adaptive) {
+		*heat = heat_rfc_age(&rating, &s.params, *heat, s.now_us / USEC_PER_MSEC);
+		return *heat >= s.params.warm_threshold ? "hard_to_take" : "easy_to_take";
+	}
+	if (own_limit)
+		return "own_limit";
+	return adaptive_reason(&rating, type, hot && *heat < s.params.hot_threshold);
 }
 
 /* Ratings age lazily. This applies the present tunables to the past, before they change. */
 void heat_settle(struct heat_lruvec *vec, enum heat_settle how)
 {
 	struct section s;
+	u32 heat;
 
 	rating_lock(vec, &s);
-	if (how == HEAT_SETTLE_RESTART_DECAY)
-		vec->rating.decayed_ms = s.now_ms;
-	else if (how == HEAT_SETTLE_FORGET)
-		vec->rating = (struct heat_rating) { };
-	rating_unlock(vec, &s);
+	heat = heat_after_look(vec, &s);
+	if (how == HEAT_SETTLE_RESTART_DECAY) {
+		vec->rating.decayed_ms = s.now_us / USEC_PER_MSEC;
+	} else if (how == HEAT_SETTLE_FORGET) {
+		/* Those who read without the lock cope with either value. */
+		data_race(memset(&vec->rating, 0, sizeof(vec->rating)));
+		heat = 0;
+	}
+	rating_unlock_with(vec, &s, heat);
 }

@@ -6,11 +6,13 @@
 #include <linux/types.h>
 
 #ifdef HEAT_TESTING
-bool heat_inject_skip(int priority);
+void heat_inject_slow_survey(void);
+bool heat_inject_vain_scan(void);
 bool heat_inject_blindness(void);
 bool heat_inject_enomem(void);
 #else
-static inline bool heat_inject_skip(int priority) { return false; }
+static inline void heat_inject_slow_survey(void) { }
+static inline bool heat_inject_vain_scan(void) { return false; }
 static inline bool heat_inject_blindness(void) { return false; }
 static inline bool heat_inject_enomem(void) { return false; }
 #endif

@@ -8,6 +8,7 @@
 #include "livepatch/worker.h"
 #include "debugfs.h"
 #include "override.h"
+#include "sampler.h"
 #include "state.h"
 #include "sweep.h"
 #include "sysfs.h"
@@ -35,6 +36,7 @@ static int __init heat_init(void)
 	if (err)
 		goto err_watch;
 
+	heat_sampler_init(totalram_pages());
 	heat_sweep_init();
 	err = heat_pages_init(heat_patch_is_applied);
 	if (err)
@@ -68,6 +70,7 @@ err_pages:
 err_sweep:
 	heat_sweep_exit();
 	heat_worker_exit();
+	heat_sampler_exit();
 err_watch:
 	heat_watch_exit();
 err_table:
@@ -87,6 +90,7 @@ static void __exit heat_exit(void)
 	heat_tunables_exit();
 	heat_pages_exit();
 	heat_sweep_exit();
+	heat_sampler_exit();
 	heat_watch_exit();
 	heat_table_exit();
 	heat_overrides_exit();

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A policy turns what happened to a memcg into heat. It is arithmetic on the structures
+ * The policies turn what happened to a memcg into heat. They are arithmetic on the structures
  * below, with time passed in.
  */
 #ifndef MEMCG_HEAT_POLICY_H
@@ -11,19 +11,26 @@
 
 /* A tree has turned over when it has lost as many pages as it holds. */
 #define HEAT_TURNOVER_TICKS	256
-/* Of a memcg's clock, so many bits are kept with each watched page. */
+/* Of a pool's clock, so many bits are kept with each watched page. */
 #define HEAT_TICK_BITS		22
-/* What a page costs to read back: by itself, and along with the one before it */
-#define HEAT_COST_RANDOM	256
-#define HEAT_COST_SEQUENTIAL	64
-#define HEAT_NR_PRICES		64
-/*
- * Pages that reclaimers have isolated are missing from a memcg's size, and may reappear. This is
- * a batch for each of 16 or 32 of them, or two of the largest folios.
- */
-#define HEAT_MAX_ISOLATED	1024
+/* Rates, values and prices are logarithms, with so many steps for a factor of two. */
+#define HEAT_DOUBLING		16
+/* They are below this, and 0 is less than any that can be earned. */
+#define HEAT_MAX_VALUE		4096
 
 enum heat_level { HEAT_COLD, HEAT_WARM, HEAT_HOT, HEAT_NR_LEVELS };
+/* As the kernel indexes its lists */
+enum heat_type { HEAT_ANON, HEAT_FILE, HEAT_NR_TYPES };
+
+/* What the evidence says of a pool */
+enum heat_use {
+	/* Cache that nobody has used a second time */
+	HEAT_READ_ONCE,
+	/* Its value rests on how long it has been silent. */
+	HEAT_SILENT,
+	/* Its value rests on hits. */
+	HEAT_IN_USE,
+};
 
 struct heat_params {
 	u32 warm_threshold;
@@ -34,94 +41,89 @@ struct heat_params {
 };
 
 /**
- * struct heat_rating - one memcg on one node; all zeroes if nothing is known of it
- * @heat: from 0 to max_heat
- * @shift: one in 2^@shift of the pages that it loses is to be watched
- * @returning: a watched page has come back since time last passed
- * @dropped: by how much measuring has lowered @cache since the last visit ended
- * @decayed_ms: when the present interval of decay began
- * @activations: rfc: the kernel's count at the last visit. The rest is adaptive's.
+ * struct heat_pool - a memcg's file pages or its anonymous pages, on one node
+ * @exposure: for how long its samples have been watched, in microseconds, summed
  * @absent: watched pages that have not come back, fading
- * @exposure: the sum of @absent over the ticks
- * @cost: of the watched pages that came back in that time
- * @lost: pages lately lost to competition
- * @cache: its page cache when last measured, less what it has lost since
- * @peak: the most cache that it has lately had
- * @intake: pages that its cache has lately taken in
- * @earned: the heat that the evidence gives, and towards which @heat decays
+ * @heard_ms: the low bits of the time from which its silence counts
+ * @size: its pages when last measured, less what it has lost since
+ * @peak: the most that it has lately had; 0 until it is measured
+ * @lost: pages that it has lately lost, and that could be watched
+ * @intake: pages that it has lately taken in
+ * @futile: the walk's: pages scanned since a visit was last worth it. An update may be lost.
  * @tick: its clock, which wraps
- * @price: its tree's, at the last survey
- * @tested: ticks since a page was last watched or a probe tried, plus 1; 0 for never
- * @share: about how many of its pages may be watched in a turnover
- * @own_limit: its own limit caused its latest loss
- * @outranked: its tree has hot memory
+ * @waited_us: for how long tasks have waited in @timed misses
+ * @hits: samples that were wanted within @exposure
+ * @last: the rate at the latest hit
+ * @held: an earlier rate, on its way down by decay
+ * @value: as of the latest survey; may be read without the lock
+ * @timed: watched pages that have lately come back
+ * @shift: one in 2^@shift of the pages that it loses is watched; may be read without the lock
+ * @unheard: watched pages that came back while the lock was held. An update may be lost.
+ * @votes: above 0 if most of its latest samples had been used only once
+ */
+struct heat_pool {
+	u64 exposure;
+	u32 absent;
+	u32 heard_ms;
+	u32 size;
+	u32 peak;
+	u32 lost;
+	u32 intake;
+	u32 futile;
+	u32 tick;
+	u32 waited_us;
+	u16 hits;
+	s16 last;
+	s16 held;
+	s16 value;
+	u8 timed;
+	u8 shift;
+	u8 unheard;
+	s8 votes;
+};
+
+/**
+ * struct heat_rating - one memcg on one node; all zeroes if nothing is known of it
+ * @decayed_ms: when the present interval of decay began
+ * @now_us: adaptive: the time up to which the pools have been aged
+ * @activations: rfc: the kernel's count at the last visit
+ * @pools: under rfc, only their sizes are kept
  */
 struct heat_rating {
-	u32 heat;
-	u8 shift;
-	bool returning;
-	u16 dropped;
 	u64 decayed_ms;
+	u64 now_us;
 	u64 activations;
-	u64 absent;
-	u64 exposure;
-	u64 cost;
-	u64 lost;
-	u64 cache;
-	u64 peak;
-	u64 intake;
-	u32 earned;
-	u32 tick;
-	u16 price;
-	u16 tested;
-	u16 share;
-	bool own_limit;
-	bool outranked;
+	struct heat_pool pools[HEAT_NR_TYPES];
 };
 
 /**
- * struct heat_peers - what a survey learns of a tree's memcgs together; starts as zeroes
- * @tree_pages: set by the caller: the size of the tree,
- * @ticks: the time since the last survey,
- * @slots: and how many pages can be watched at once
- * @lost_at: pages lately lost, by their value
- * @lost: all of them, those of no value included
- * @losers: the memcgs that lost them
- * @intake: pages lately taken in
- * @top_intake: the most by one that is cold
- * @top_value: the highest
- * @price: the value of what the tree has to give up
+ * struct heat_costs - what a miss takes on this host
+ * @read_us: for each type, a read that a task waits for
+ * @quick_swap: swap is in memory
  */
-struct heat_peers {
-	u64 tree_pages;
-	u32 ticks;
-	u32 slots;
-	u64 lost_at[HEAT_NR_PRICES];
-	u64 lost;
-	u32 losers;
-	u64 intake;
-	u64 top_intake;
-	int top_value;
-	int price;
+struct heat_costs {
+	u32 read_us[HEAT_NR_TYPES];
+	bool quick_swap;
 };
 
 /**
- * struct heat_advice - what a policy tells the walk beyond heat
- * @stream: cold, and taking in much of what the tree has to make room for
- * @untested: cold for lack of evidence
- * @probe: the evidence is due for renewal
- * @fresh: so many of its pages have yet to have their chance of being used
+ * struct heat_market - the pools that a tree can take from; starts as zeroes
+ * @lowest: the lowest value among them
+ * @lowest_in_use: that among those in use
+ * @lowest_read_once: that among cache that was read once
+ * @highest: the highest value
+ * @missing: a pool in use is losing pages
  */
-struct heat_advice {
-	bool stream;
-	bool untested;
-	bool probe;
-	u32 fresh;
+struct heat_market {
+	int lowest;
+	int lowest_in_use;
+	int lowest_read_once;
+	int highest;
+	bool missing;
 };
 
 enum heat_cause {
 	HEAT_BY_COMPETITION,
-	HEAT_BY_PROBE,
 	HEAT_BY_OWN_LIMIT,
 	/* memory.reclaim */
 	HEAT_BY_REQUEST,
@@ -132,8 +134,8 @@ enum heat_cause {
  * @cause: why it was made
  * @scanned: pages looked at
  * @reclaimed: pages freed
- * @cache: how many of them were page cache
- * @evicted: how many are known to have left memory, and not just for a slower node
+ * @left: for each type, how many of them were on its lists
+ * @watchable: how many of those would be seen to come back
  * @activations: the kernel's running count of refaults that it activated
  * @root: this is the root memcg
  */
@@ -141,47 +143,41 @@ struct heat_visit {
 	enum heat_cause cause;
 	u64 scanned;
 	u64 reclaimed;
-	u64 cache;
-	u64 evicted;
+	u64 left[HEAT_NR_TYPES];
+	u64 watchable[HEAT_NR_TYPES];
 	u64 activations;
 	bool root;
 };
 
-/**
- * struct heat_policy - a way to rate memcgs; only @age and @visit are required
- * @age: brings a rating up to date; comes before every use of it but @watch and @measure
- * @visit: rates a scan
- * @explain: the reason for a rating, in one word
- * @watch: a page that the memcg has lost will be looked out for
- * @back: that page is back at @cost, or is no longer looked out for, at a @cost of 0.
- *	@tick has the low HEAT_TICK_BITS of the rating's from when it left.
- * @measure: tells the size of its page cache, between surveys
- * @tally: the first pass of a survey over the tree's memcgs, which tells that too
- * @price: comes between the two passes
- * @advise: the second pass
- * @by_effort: it needs the kernel's count of activations, and the visits that scanned nothing
- */
-struct heat_policy {
-	void (*age)(struct heat_rating *r, const struct heat_params *p, u64 now_ms);
-	void (*visit)(struct heat_rating *r, const struct heat_params *p,
-		      const struct heat_visit *visit);
-	const char *(*explain)(const struct heat_rating *r, const struct heat_params *p);
-	void (*watch)(struct heat_rating *r);
-	void (*back)(struct heat_rating *r, const struct heat_params *p, u32 tick, u32 cost);
-	void (*measure)(struct heat_rating *r, u64 cache);
-	void (*tally)(struct heat_rating *r, const struct heat_params *p, u64 cache, bool online,
-		      struct heat_peers *peers);
-	void (*price)(struct heat_peers *peers);
-	struct heat_advice (*advise)(struct heat_rating *r, const struct heat_params *p,
-				     const struct heat_peers *peers);
-	bool by_effort;
-};
+/* policy_adaptive.c. The first comes before each use of a rating. */
+void heat_pools_age(struct heat_rating *r, const struct heat_params *p, u64 now_us);
+void heat_pool_vote(struct heat_pool *pool, bool used_twice);
+void heat_pool_seen(struct heat_rating *r, enum heat_type type, u64 us, bool used);
+void heat_pool_watch(struct heat_pool *pool);
+void heat_pool_back(struct heat_rating *r, enum heat_type type, u32 tick, bool wanted);
+void heat_pool_waited(struct heat_pool *pool, u32 us);
+void heat_pool_lost(struct heat_pool *pool, u64 left, u64 watchable);
+void heat_pool_measure(struct heat_rating *r, enum heat_type type, u64 size, u64 tick_pages);
+void heat_pool_tick(struct heat_pool *pool, u32 ticks);
+void heat_pool_rest(struct heat_pool *pool);
+bool heat_pool_is_losing(const struct heat_pool *pool);
+bool heat_pool_is_cooling(const struct heat_rating *r, enum heat_type type);
+u32 heat_pool_fresh(const struct heat_pool *pool);
+enum heat_use heat_pool_use(const struct heat_rating *r, enum heat_type type);
+int heat_pool_value(const struct heat_rating *r, enum heat_type type,
+		    const struct heat_costs *costs, int swappiness);
 
-extern const struct heat_policy heat_policy_adaptive;
-extern const struct heat_policy heat_policy_rfc;
-/* Only in a build with TESTING=1 */
-extern const struct heat_policy heat_policy_alike, heat_policy_hoard;
-extern const struct heat_policy heat_policy_wild, heat_policy_slow, heat_policy_backwards;
+/* price.c */
+int heat_log(u64 n);
+void heat_market_add(struct heat_market *market, int value, enum heat_use use, bool losing);
+int heat_market_price(const struct heat_market *market);
+u32 heat_of_value(int value, int price, const struct heat_params *p);
+u32 heat_as_steps(u64 heat, const struct heat_params *p);
+
+/* policy_rfc.c. Both return the new heat. */
+u32 heat_rfc_age(struct heat_rating *r, const struct heat_params *p, u32 heat, u64 now_ms);
+u32 heat_rfc_visit(struct heat_rating *r, const struct heat_params *p, u32 heat,
+		   const struct heat_visit *visit);
 
 static inline enum heat_level heat_level_of(u32 heat, const struct heat_params *p)
 {
@@ -193,12 +189,6 @@ static inline enum heat_level heat_level_of(u32 heat, const struct heat_params *
 static inline u64 heat_sub(u64 a, u64 b)
 {
 	return a > b ? a - b : 0;
-}
-
-/* What to remember of a size, so that isolated pages do not look like growth when they return */
-static inline u64 heat_steady_size(u64 before, u64 now)
-{
-	return clamp(before, now, now + HEAT_MAX_ISOLATED);
 }
 
 #endif

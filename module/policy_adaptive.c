@@ -1,64 +1,108 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Memory is worth what it costs to be without it. So watch some of the pages that a memcg
- * loses, and divide the cost of those that come back by the time that all of them were away:
+ * What a page of memory is worth
  *
- *	value = cost / exposure
+ * If a page is taken, its task will want it again at some rate, and will then wait for it. So
+ * taking it costs
  *
- * Pages that are reused every T score 1/T, however many there are, and a stream scores 0.
+ *	value = rate x wait
  *
- * Time is counted in evictions, as in mm/workingset.c. A host with more memory or less
- * traffic has a slower clock, and one without pressure forgets nothing.
+ * seconds in each second, and the host waits least if it gives up its cheapest pages first. The
+ * kernel's lists already order the pages within a pool, which is a memcg's cache or its heap on
+ * one node. What is missing is a value for each pool, to order the pools by.
  *
- * Heat holds a value against the price, the value of the pages that the tree has to give up:
+ * The rate. Watch some pages, and divide the hits by the time for which all of them were watched:
  *
- *	heat = 6 + log2(value / price), on a scale of 12
+ *	rate = hits / exposure
  *
- * docs/policy.md has a worked example.
+ * Pages that are used every T score 1/T, however many there are. A sample ends at its hit, so
+ * the least used pages of a pool fill most of the exposure, and those are the ones that it would
+ * lose. A sample is a resident page, or one that has been evicted. While a pool is losing pages
+ * only the latter count, as they are its margin exactly.
+ *
+ * Silence. Pages are often used all at once: by a collector, or by a service that wakes. A
+ * thousand silent samples then say no more than one does, which is that the pool has slept for
+ * t, and may sleep about as long again. So the rate falls no faster than c/t. With nothing but
+ * silence to go by, pools are thus ordered by age, as the pages of an LRU are: old cache goes
+ * before a service that is loading. c grows with the hits that a pool has had, so a backup goes
+ * before a service that is asleep.
+ *
+ * The wait. It is timed for the evicted samples that come back. Readahead shares one wait among
+ * many pages, or hides it, which makes a loop cheaper than a random reader.
+ *
+ * All of this is in wall time, and only ratios of values matter, so no constant here is a time.
+ * What has to fade does so by the clock of evictions, as in mm/workingset.c: a host with more
+ * memory or less traffic has a slower one.
  */
 #include <linux/limits.h>
 #include <linux/log2.h>
 #include <linux/minmax.h>
+#include <linux/mm.h>
+#include <linux/time64.h>
 
 #include "policy.h"
 
 #define TURNOVER	HEAT_TURNOVER_TICKS
-/* One page in the sums */
-#define PAGE		HEAT_COST_RANDOM
+/* One sample, in @hits, @absent and @exposure */
+#define ONE		256
+/* The hits that count. They give the rate within an eighth. */
+#define WINDOW		(64 * ONE)
+/* Fewer hits may be chance, such as a page that was caught in the middle of its one use. */
+#define ENOUGH_HITS	(4 * ONE)
+/* Keeps the logarithm of a rate above 0. */
+#define RATE_BIAS	(64 * HEAT_DOUBLING)
 
 /*
- * Values and prices are logarithms, in steps of 1/DOUBLING. 0 is the lowest price: that of a
- * page which stays away for FREE_TICKS.
+ * Silence weighs as much as so many samples would, which makes c 1/2 for a heap with a full
+ * window. Cache is less often used all at once, and a service that has ended has to make room.
  */
-#define DOUBLING	16
-#define FREE_TICKS	(16 * TURNOVER)
-#define NO_VALUE	(-6 * DOUBLING)
-#define PRICE_STEP	(DOUBLING / 4)
+static const u32 silent_samples[HEAT_NR_TYPES] = { [HEAT_ANON] = 128, [HEAT_FILE] = 1024 };
+/* The hits that a silent pool is credited with: any pool, and cache that was read once */
+#define BENEFIT		(WINDOW / 2)
+#define LEAST_BENEFIT	ONE
+/* So many samples in a row change the mind on whether cache was read once. */
+#define MAX_VOTES	8
+/* Half the range of @heard_ms: 25 days */
+#define MAX_SILENCE_MS	S32_MAX
 
-/* The evidence that counts: so many refaults, or the exposure that brings as many at the price */
-#define WINDOW		64
-/* The exposure that a memcg starts with, so that its first refault makes it warm and no more */
-#define PRIOR		(PAGE * FREE_TICKS / 2)
-/* How far back a stream is looked for */
-#define INTAKE_TICKS	4
-/* A few windows of readahead, at the kernel's default size */
-#define READAHEAD	256
-/* How far back losses count */
-#define LOST_TICKS	(TURNOVER / 4)
-/* An absent page's weight halves in this time. */
-#define HALF_LIFE	177
-/* It falls by 1/e so many times while a memcg loses as much as it could gain. */
-#define FADES_IN_GAIN	3
-#define MAX_SHARE	1024
+/* So many of a pool's evicted pages are watched in a turnover, whatever its size. */
+#define WATCHED		1024
+/* memory.reclaim takes pages while no time passes. */
+#define MAX_ABSENT	(4 * WATCHED * ONE)
 #define MAX_SHIFT	24
-/* Between probes at the lowest price, where they can save nothing, and at the highest */
-#define MAX_PROBE_TICKS	(8 * TURNOVER)
-#define MIN_PROBE_TICKS	(TURNOVER / 4)
+/* An absent page's weight falls by 1/e in a turnover, and so halves in this time. */
+#define HALF_LIFE	177
+/* How far back losses count, and how many of them are evidence enough by themselves */
+#define LOST_TICKS	16
+#define LOSING_PAGES	(2 * WINDOW / ONE)
+/* Growth of a few batches is no news, however small the pool. */
+#define SLACK_PAGES	64
+/* Isolated pages are missing from a size, and may reappear: at most two of the largest folios. */
+#define MAX_ISOLATED	(2UL << (PMD_SHIFT - PAGE_SHIFT))
+
+/* How far back intake counts. A pool keeps half of that, so that its readahead is read once. */
+#define INTAKE_TICKS	4
+/* In a small tree it keeps up to four times its intake, for a few of the default windows. */
+#define READAHEAD_PAGES	256
+#define READAHEAD_SHARE	4
+
+/* The misses whose waits count. One in a window of readahead has the wait of them all. */
+#define TIMED		128
+/* Until a pool's own say otherwise, it is credited with so many of the host's usual waits. */
+#define UNTIMED		2
+/* Against those, a miss is at most so much cheaper or dearer. A loop still occupies the disk. */
+#define COST_RANGE	64
+/* An anonymous page has to be written first. A disk does that slowly, and in the way of reads. */
+#define QUICK_SWAP_COST	2
+#define SLOW_SWAP_COST	8
+/* Swappiness is the relative cost of the two types. The default leaves the measured ones alone. */
+#define FULL_SWAPPINESS	200
+#define EVEN_SWAPPINESS	60
 
 /* Loses 1/@life with each tick. */
-static u64 fade(u64 sum, u32 ticks, u32 life)
+static u32 fade(u64 sum, u32 ticks, u32 life)
 {
-	u64 factor = (1 << 16) - (1 << 16) / life;
+	u64 factor = BIT(16) - BIT(16) / life;
 
 	for (; ticks && sum; ticks /= 2, factor = factor * factor >> 16)
 		if (ticks & 1)
@@ -66,305 +110,273 @@ static u64 fade(u64 sum, u32 ticks, u32 life)
 	return sum;
 }
 
-/* Straight between the powers of two */
-static int logarithm(u64 n)
+static u32 add_u32(u32 sum, u64 more)
 {
-	int power = ilog2(n);
-
-	return power * DOUBLING + (n * DOUBLING >> power) - DOUBLING;
+	return min_t(u64, sum + more, U32_MAX);
 }
 
-static int value_of(const struct heat_rating *r)
+static void expose(struct heat_pool *pool, u32 samples, u64 us)
 {
-	return r->cost ? logarithm(r->cost * FREE_TICKS) - logarithm(r->exposure | 1) : NO_VALUE;
+	pool->exposure = min_t(u64, pool->exposure + samples * min_t(u64, us, BIT(40)), BIT(62));
 }
 
-static u32 heat_earned(const struct heat_rating *r, const struct heat_params *p)
+static u32 now_ms(const struct heat_rating *r)
 {
-	int steps = clamp_t(int, 6 * DOUBLING + value_of(r) - r->price, 0, 12 * DOUBLING);
-
-	return (u64)p->max_heat * steps / (12 * DOUBLING);
+	return r->now_us / USEC_PER_MSEC;
 }
 
-static void rate(struct heat_rating *r, const struct heat_params *p)
+static u32 silence_ms(const struct heat_rating *r, enum heat_type type)
 {
-	r->earned = heat_earned(r, p);
-	r->heat = max(r->heat, r->earned);
+	const struct heat_pool *pool = &r->pools[type];
+
+	return pool->peak ? min_t(u32, now_ms(r) - pool->heard_ms, MAX_SILENCE_MS) : 0;
 }
 
-static void adaptive_age(struct heat_rating *r, const struct heat_params *p, u64 now_ms)
+bool heat_pool_is_losing(const struct heat_pool *pool)
 {
-	u64 steps;
+	return pool->lost >= LOSING_PAGES;
+}
 
-	r->heat = min(r->heat, p->max_heat);
-	r->earned = min(r->earned, r->heat);
-	if (r->heat == r->earned) {
-		r->decayed_ms = now_ms;
-		return;
+static bool is_read_once(const struct heat_pool *pool, enum heat_type type)
+{
+	return type == HEAT_FILE && pool->votes > 0 && pool->hits < ENOUGH_HITS;
+}
+
+static int rate_of(u64 hits, u64 exposure)
+{
+	return RATE_BIAS + heat_log(hits) - heat_log(exposure);
+}
+
+static int rate_by_hits(const struct heat_pool *pool)
+{
+	return pool->hits ? rate_of(pool->hits, pool->exposure) : 0;
+}
+
+/* c/t. Silence is no reason to think better of a pool than its last hit did. */
+static int rate_by_silence(const struct heat_rating *r, enum heat_type type)
+{
+	const struct heat_pool *pool = &r->pools[type];
+	u64 us = (silence_ms(r, type) + 1ULL) * USEC_PER_MSEC;
+	u32 benefit = is_read_once(pool, type) ? LEAST_BENEFIT : BENEFIT;
+	int rate = rate_of(max_t(u32, pool->hits, benefit), us * ONE * silent_samples[type]);
+
+	return pool->hits ? min_t(int, rate, pool->last) : rate;
+}
+
+static int rate_earned(const struct heat_rating *r, enum heat_type type)
+{
+	int by_hits = rate_by_hits(&r->pools[type]), by_silence = rate_by_silence(r, type);
+
+	return max(by_hits, by_silence);
+}
+
+/* New evidence displaces old. Time alone does not, so a pool without samples keeps its rate. */
+static void hit(struct heat_rating *r, enum heat_type type, u32 weight)
+{
+	struct heat_pool *pool = &r->pools[type];
+	int least = rate_by_silence(r, type) - HEAT_DOUBLING;
+
+	pool->hits += weight;
+	/* The silence that ends here must not count for more afterwards than it did meanwhile. */
+	if (rate_by_hits(pool) < least)
+		pool->exposure >>= (least - rate_by_hits(pool)) / HEAT_DOUBLING;
+	if (pool->hits > WINDOW) {
+		pool->exposure -= pool->exposure / pool->hits * (pool->hits - WINDOW);
+		pool->hits = WINDOW;
 	}
 
-	steps = heat_sub(now_ms, r->decayed_ms) / p->decay_interval_ms;
-	r->decayed_ms += steps * p->decay_interval_ms;
-	r->heat -= min_t(u64, min_t(u64, steps, r->heat) * p->decay_step, r->heat - r->earned);
+	pool->last = rate_by_hits(pool);
+	pool->heard_ms = now_ms(r);
+	if (pool->hits >= ENOUGH_HITS)
+		pool->held = max(pool->held, pool->last);
 }
 
-/* The sample that gives a memcg its share of watched pages for the losses of a turnover */
-static int shift_for_losses(const struct heat_rating *r)
+void heat_pools_age(struct heat_rating *r, const struct heat_params *p, u64 now_us)
 {
-	return ilog2(r->lost * (TURNOVER / LOST_TICKS) / (r->share ?: MAX_SHARE) | 1);
+	u64 intervals = heat_sub(now_us / USEC_PER_MSEC, r->decayed_ms) / p->decay_interval_ms;
+	u32 decay = intervals ? heat_as_steps(min_t(u64, intervals, U32_MAX) * p->decay_step, p) : 0;
+	struct heat_pool *pool;
+
+	/* On a long scale, several intervals go by for one step. */
+	if (decay)
+		r->decayed_ms += intervals * p->decay_interval_ms;
+	for (pool = r->pools; pool < r->pools + HEAT_NR_TYPES; pool++) {
+		expose(pool, pool->absent, heat_sub(now_us, r->now_us));
+		/* Decay is for what resident samples have found. Real losses leave no doubt. */
+		pool->held = heat_pool_is_losing(pool) ? 0 : heat_sub(pool->held, decay);
+	}
+	r->now_us = max(now_us, r->now_us);
+}
+
+void heat_pool_vote(struct heat_pool *pool, bool used_twice)
+{
+	pool->votes = clamp(pool->votes + (used_twice ? -1 : 1), -MAX_VOTES, MAX_VOTES);
+}
+
+/* A resident page has been watched for @us more, and was or was not used in that time. */
+void heat_pool_seen(struct heat_rating *r, enum heat_type type, u64 us, bool used)
+{
+	struct heat_pool *pool = &r->pools[type];
+
+	expose(pool, ONE, used ? us / 2 : us);
+	if (!used)
+		return;
+
+	hit(r, type, ONE);
+	/* What it lost in an earlier shortage leaves the window as all other evidence does. */
+	pool->tick += TURNOVER * ONE / WINDOW;
+	pool->absent = fade(pool->absent, TURNOVER * ONE / WINDOW, TURNOVER);
 }
 
 /*
  * Watches half as many pages from now on, and counts the earlier ones half. Otherwise the first
  * losses, which are all watched for quick evidence, would outweigh the rest when they return.
  */
-static void thin_out(struct heat_rating *r)
+static void thin_out(struct heat_pool *pool)
 {
-	r->shift++;
-	r->tick += HALF_LIFE;
-	r->absent = fade(r->absent, HALF_LIFE, TURNOVER);
+	WRITE_ONCE(pool->shift, pool->shift + 1);
+	pool->tick += HALF_LIFE;
+	pool->absent /= 2;
 }
 
-static void adaptive_visit(struct heat_rating *r, const struct heat_params *p,
-			   const struct heat_visit *visit)
+static int shift_for_losses(const struct heat_pool *pool)
 {
-	/* A survey during the visit has seen some of its pages go already. */
-	r->cache = heat_sub(r->cache, heat_sub(visit->cache, r->dropped));
-	r->dropped = 0;
-	if (visit->reclaimed)
-		r->own_limit = visit->cause == HEAT_BY_OWN_LIMIT;
-	if (visit->cause == HEAT_BY_PROBE)
-		r->tested = 1;
-	if (visit->cause != HEAT_BY_COMPETITION)
+	return min(ilog2((u64)pool->lost * (TURNOVER / LOST_TICKS) / WATCHED | 1), MAX_SHIFT);
+}
+
+/* An evicted page will be looked out for. */
+void heat_pool_watch(struct heat_pool *pool)
+{
+	pool->absent = min_t(u32, pool->absent, MAX_ABSENT) + ONE;
+	if (pool->absent > MAX_ABSENT && pool->shift < MAX_SHIFT)
+		thin_out(pool);
+}
+
+/*
+ * That page is no longer looked out for. @tick has the low bits of the pool's from when it left.
+ * Its weight has faded since, or a stream's old pages would outweigh all news.
+ */
+void heat_pool_back(struct heat_rating *r, enum heat_type type, u32 tick, bool wanted)
+{
+	struct heat_pool *pool = &r->pools[type];
+	u32 weight = fade(ONE, (pool->tick - tick) % BIT(HEAT_TICK_BITS), TURNOVER);
+
+	pool->absent = heat_sub(pool->absent, weight);
+	if (!wanted)
 		return;
 
-	r->lost += visit->reclaimed;
-	while (r->shift < min(shift_for_losses(r), MAX_SHIFT))
-		thin_out(r);
+	if (weight)
+		hit(r, type, weight);
+	if (pool->timed < TIMED)
+		pool->timed++;
+	else
+		pool->waited_us -= pool->waited_us / TIMED;
 }
 
-static void adaptive_watch(struct heat_rating *r)
+void heat_pool_waited(struct heat_pool *pool, u32 us)
 {
-	r->absent += PAGE;
-	/* Half a tick, so that a page which is back before the next one counts as away at all */
-	r->exposure = (r->exposure ?: PRIOR) + PAGE / 2;
-	r->tested = 1;
-	/* memory.reclaim takes pages while no time passes. */
-	if (r->absent > 4 * MAX_SHARE * PAGE && r->shift < MAX_SHIFT)
-		thin_out(r);
+	pool->waited_us = add_u32(pool->waited_us, us);
 }
 
-/* A page's weight fades while it is away, or a stream's old pages would outweigh all news. */
-static void adaptive_back(struct heat_rating *r, const struct heat_params *p, u32 tick, u32 cost)
+void heat_pool_lost(struct heat_pool *pool, u64 left, u64 watchable)
 {
-	u32 away = (r->tick - tick) % (1 << HEAT_TICK_BITS);
-	u64 weight = min(fade(PAGE, away, TURNOVER), r->absent);
-
-	r->absent -= weight;
-	r->cost += cost * weight / PAGE;
-	r->returning |= cost > 0;
-	if (cost)
-		rate(r, p);
+	pool->size = heat_sub(pool->size, left);
+	pool->lost = add_u32(pool->lost, watchable);
+	while (pool->shift < shift_for_losses(pool))
+		thin_out(pool);
 }
 
-static void take_in(struct heat_rating *r, u64 cache)
+void heat_pool_measure(struct heat_rating *r, enum heat_type type, u64 size, u64 tick_pages)
 {
-	r->intake += heat_sub(cache, r->cache);
-	r->dropped = min_t(u64, r->dropped + heat_sub(r->cache, cache + HEAT_MAX_ISOLATED),
-			   U16_MAX);
-	r->cache = heat_steady_size(r->cache, cache);
-}
+	struct heat_pool *pool = &r->pools[type];
+	u64 silence = silence_ms(r, type), freed = heat_sub(pool->size, size + MAX_ISOLATED);
+	u32 reach = add_u32(SLACK_PAGES, size);
 
-static void adaptive_measure(struct heat_rating *r, u64 cache)
-{
-	r->intake /= 4;
-	take_in(r, cache);
-}
+	pool->intake = min_t(u64, add_u32(pool->intake, heat_sub(size, pool->size)),
+			     INTAKE_TICKS * tick_pages);
+	pool->size = add_u32(0, max_t(u64, size, pool->size - freed));
 
-/* New evidence displaces old. Time alone does not, so a memcg that is spared keeps its value. */
-static void keep_window(struct heat_rating *r)
-{
-	u64 expected = (r->exposure << r->price / DOUBLING) / FREE_TICKS;
-	u64 evidence = max(r->cost, expected);
-
-	if (evidence > WINDOW * PAGE) {
-		r->cost = r->cost * WINDOW * PAGE / evidence;
-		r->exposure = r->exposure * WINDOW * PAGE / evidence ?: 1;
+	/* Nothing is known of new memory, nor of that which takes the place of what was freed. */
+	pool->peak = pool->peak ? max_t(u32, heat_sub(pool->peak, freed), SLACK_PAGES) : reach;
+	if (reach > pool->peak) {
+		silence = silence * pool->peak / reach;
+		pool->hits = (u64)pool->hits * pool->peak / reach;
+		pool->exposure = pool->exposure / reach * pool->peak;
+		pool->peak = reach;
 	}
+	pool->heard_ms = now_ms(r) - silence;
 }
 
-/*
- * A page that is back only after its memcg has lost more than it could gain would have been
- * lost at any size. So weights fade faster with such losses, and a loop that cannot fit scores
- * next to nothing. A random reader's score does not depend on how fast they fade.
- */
-static u32 fading_speed(const struct heat_rating *r, u64 tree_pages)
+/* Its losses and its intake recede into the past. */
+static void recede(struct heat_pool *pool, u32 ticks)
 {
-	u64 gain = max(heat_sub(tree_pages, r->cache), tree_pages / 4 + 1);
-	u64 lost = min(r->lost * (TURNOVER / LOST_TICKS), tree_pages);
-
-	/* While none comes back, fading would only hold up the evidence of that. */
-	return r->returning ? FADES_IN_GAIN * lost / gain ?: 1 : 1;
+	pool->lost = fade(pool->lost, ticks, LOST_TICKS);
+	pool->intake = fade(pool->intake, ticks, INTAKE_TICKS);
+	/* The step of slack keeps steady losses from thinning out again and again. */
+	WRITE_ONCE(pool->shift, min_t(int, pool->shift, shift_for_losses(pool) + !!pool->lost));
 }
 
-static void pass_time(struct heat_rating *r, const struct heat_params *p,
-		      const struct heat_peers *peers)
+void heat_pool_tick(struct heat_pool *pool, u32 ticks)
 {
-	u32 ticks = peers->ticks, fading = ticks * fading_speed(r, peers->tree_pages);
-
-	r->returning = false;
-	r->tick += fading;
-	r->tested = r->tested ? min_t(u32, r->tested + ticks, U16_MAX) : 0;
-	r->exposure += r->absent * ticks;
-	r->absent = fade(r->absent, fading, TURNOVER);
-	keep_window(r);
-	rate(r, p);
-
-	/* Decay is for what a mere probe has found. Real losses leave no doubt. */
-	if (r->lost > 2 * WINDOW)
-		r->heat = r->earned;
-	r->lost = fade(r->lost, ticks, LOST_TICKS);
-	r->intake = fade(r->intake, ticks, INTAKE_TICKS);
+	pool->tick += ticks;
+	pool->absent = fade(pool->absent, ticks, TURNOVER);
+	pool->peak = max(fade(pool->peak, ticks, TURNOVER),
+			 min(pool->peak, add_u32(SLACK_PAGES, pool->size)));
+	recede(pool, ticks);
 }
 
-static void adaptive_tally(struct heat_rating *r, const struct heat_params *p,
-			   u64 cache, bool online, struct heat_peers *peers)
+/* When a shortage ends the clock stops, and a pool would be losing pages for good. */
+void heat_pool_rest(struct heat_pool *pool)
 {
-	int value;
-
-	if (peers->ticks)
-		pass_time(r, p, peers);
-	take_in(r, cache);
-	peers->intake += r->intake;
-	/* What a removed memcg once lost says nothing of what the tree has to give up now. */
-	if (!online)
-		r->lost = min(r->lost, cache);
-
-	value = value_of(r);
-	if (value > 0)
-		peers->lost_at[min(value / PRICE_STEP, HEAT_NR_PRICES - 1)] += r->lost;
-	peers->lost += r->lost;
-	peers->losers += r->lost > 0;
-	if (online || cache)
-		peers->top_value = max(peers->top_value, value);
-	if (r->heat < p->warm_threshold)
-		peers->top_intake = max(peers->top_intake, r->intake);
+	recede(pool, 1);
 }
 
-/*
- * While pages of no value cover nearly all of the need, the price is the lowest. Otherwise it
- * is the lower quartile of the rest: the dearer ones among those need not have been taken.
- */
-static void adaptive_price(struct heat_peers *peers)
+/* So many of its pages have yet to have their chance of being used. */
+u32 heat_pool_fresh(const struct heat_pool *pool)
 {
-	u64 valued = 0, below = 0;
-	int i;
-
-	for (i = 0; i < HEAT_NR_PRICES; i++)
-		valued += peers->lost_at[i];
-	if (valued <= max(peers->lost, peers->tree_pages / 4) / 8)
-		return;
-
-	for (i = 0; (below += peers->lost_at[i]) < valued / 4; i++)
-		peers->price += PRICE_STEP;
+	return max_t(u32, pool->intake / 2,
+		     min_t(u64, (u64)pool->intake * READAHEAD_SHARE, READAHEAD_PAGES));
 }
 
-/*
- * The dearer the pages that others are giving, the sooner it pays to ask again. So it does where
- * nothing was ever missed: the first pages to go may be spare ones, such as unused readahead.
- */
-static bool probe_is_due(const struct heat_rating *r)
+bool heat_pool_is_cooling(const struct heat_rating *r, enum heat_type type)
 {
-	int ticks = r->cost ? MAX_PROBE_TICKS : TURNOVER;
-
-	return !r->tested ||
-	       (r->tested > max(ticks >> r->price / DOUBLING, MIN_PROBE_TICKS) &&
-		r->absent < WINDOW / 4 * PAGE);
+	return r->pools[type].held > rate_earned(r, type) + HEAT_DOUBLING;
 }
 
-/*
- * Applies what changes a value without being evidence, and so does not wait for decay. That
- * would set the alike apart while they follow a new price.
- */
-static void revalue(struct heat_rating *r, const struct heat_params *p,
-		    const struct heat_peers *peers)
+enum heat_use heat_pool_use(const struct heat_rating *r, enum heat_type type)
 {
-	u64 size = r->cache + WINDOW, cost = r->cost;
-	u32 excess = r->heat - r->earned;
+	const struct heat_pool *pool = &r->pools[type];
 
-	/* A stream that is left no room misses its readahead. That says nothing of what it adds. */
-	if (r->peak && size > r->peak)
-		r->cost = r->cost * r->peak / size;
-	r->peak = max(size, fade(r->peak, peers->ticks, TURNOVER));
-	if (r->price == peers->price && r->cost == cost)
-		return;
-
-	r->price = peers->price;
-	r->earned = heat_earned(r, p);
-	r->heat = min_t(u64, (u64)r->earned + excess, p->max_heat);
+	/* A silence that has cost it less than half of its rate is only a pause. */
+	if (pool->hits >= ENOUGH_HITS && rate_by_hits(pool) > pool->last - HEAT_DOUBLING)
+		return HEAT_IN_USE;
+	if (pool->held > rate_earned(r, type))
+		return HEAT_IN_USE;
+	return is_read_once(pool, type) ? HEAT_READ_ONCE : HEAT_SILENT;
 }
 
-/*
- * A stream needs room for its readahead. One that thrashes still finds some of its pages for as
- * long as they stay, so they get an eighth of a turnover, which is less than on a stock kernel.
- * Its losses are the steadier measure of that, while its intake shows that it is still at work.
- */
-static u32 fresh_pages(const struct heat_rating *r)
+static int cost_of(const struct heat_pool *pool, enum heat_type type,
+		   const struct heat_costs *costs, int swappiness)
 {
-	u64 pages = max(r->intake / 2, min_t(u64, 4 * r->intake, READAHEAD));
+	u64 usual = costs->read_us[type];
+	int own = heat_log(pool->waited_us + UNTIMED * usual) - heat_log(pool->timed + UNTIMED);
+	int least = heat_log(costs->read_us[HEAT_FILE]) - heat_log(COST_RANGE);
+	int cost = max(min(own, heat_log(usual * COST_RANGE)), least);
 
-	if (value_of(r) >= DOUBLING)
-		pages = max(pages, min(r->lost * (TURNOVER / 8) / LOST_TICKS,
-				       r->intake * (TURNOVER / 4) / INTAKE_TICKS));
-	return min_t(u64, pages, U32_MAX);
+	if (type == HEAT_FILE)
+		return cost;
+
+	swappiness = clamp(swappiness, 1, FULL_SWAPPINESS - 1);
+	return cost + heat_log(costs->quick_swap ? QUICK_SWAP_COST : SLOW_SWAP_COST) +
+	       heat_log((FULL_SWAPPINESS - swappiness) * EVEN_SWAPPINESS) -
+	       heat_log((FULL_SWAPPINESS - EVEN_SWAPPINESS) * swappiness);
 }
 
-static struct heat_advice adaptive_advise(struct heat_rating *r, const struct heat_params *p,
-					  const struct heat_peers *peers)
+int heat_pool_value(const struct heat_rating *r, enum heat_type type,
+		    const struct heat_costs *costs, int swappiness)
 {
-	u64 recent = INTAKE_TICKS * (peers->tree_pages / TURNOVER + 1);
-	struct heat_advice advice = {
-		.stream = r->intake > max(peers->top_intake / 4, peers->intake / 16),
-		.untested = !r->cost && r->exposure < PRIOR + PAGE * FREE_TICKS,
-		.probe = probe_is_due(r),
-	};
+	const struct heat_pool *pool = &r->pools[type];
+	int rate = max_t(int, rate_earned(r, type), pool->held);
 
-	/* What filled memory before the shortage must soon give way to what prolongs it. */
-	if (peers->intake > recent)
-		r->intake = r->intake * recent / peers->intake;
-	advice.fresh = fresh_pages(r);
-
-	revalue(r, p, peers);
-	r->share = clamp_t(u32, peers->slots / 4 / (peers->losers + 1), WINDOW / 4, MAX_SHARE);
-	/* All of a probe is watched. The step of slack keeps steady losses from thinning out. */
-	r->shift = advice.probe ? 0 : min_t(int, r->shift, shift_for_losses(r) + !!r->lost);
-	r->outranked = peers->top_value >= peers->price + 2 * DOUBLING;
-	return advice;
+	return clamp(rate + cost_of(pool, type, costs, swappiness), 1, HEAT_MAX_VALUE / 2);
 }
-
-static const char *adaptive_explain(const struct heat_rating *r, const struct heat_params *p)
-{
-	enum heat_level level = heat_level_of(r->heat, p);
-
-	if (level > heat_level_of(r->earned, p))
-		return "cooling";
-	if (level == HEAT_WARM && r->outranked)
-		return "outranked";
-	if (level > HEAT_COLD)
-		return "missing_pages";
-	if (r->own_limit)
-		return "own_limit";
-	return r->exposure || r->lost ? "sparing_pages" : "untested";
-}
-
-const struct heat_policy heat_policy_adaptive = {
-	.age = adaptive_age,
-	.visit = adaptive_visit,
-	.explain = adaptive_explain,
-	.watch = adaptive_watch,
-	.back = adaptive_back,
-	.measure = adaptive_measure,
-	.tally = adaptive_tally,
-	.price = adaptive_price,
-	.advise = adaptive_advise,
-};

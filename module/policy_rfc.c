@@ -7,14 +7,14 @@
 
 #include "policy.h"
 
-static void rfc_age(struct heat_rating *r, const struct heat_params *p, u64 now_ms)
+u32 heat_rfc_age(struct heat_rating *r, const struct heat_params *p, u32 heat, u64 now_ms)
 {
-	r->heat = min(r->heat, p->max_heat);
+	heat = min(heat, p->max_heat);
+	if (heat_sub(now_ms, r->decayed_ms) <= p->decay_interval_ms)
+		return heat;
 
-	if (heat_sub(now_ms, r->decayed_ms) > p->decay_interval_ms) {
-		r->heat = heat_sub(r->heat, p->decay_step);
-		r->decayed_ms = now_ms;
-	}
+	r->decayed_ms = now_ms;
+	return heat_sub(heat, p->decay_step);
 }
 
 static s64 rfc_efficiency_term(const struct heat_params *p, const struct heat_visit *visit)
@@ -28,14 +28,14 @@ static s64 rfc_efficiency_term(const struct heat_params *p, const struct heat_vi
 	return 1;
 }
 
-static void rfc_visit(struct heat_rating *r, const struct heat_params *p,
-		      const struct heat_visit *visit)
+u32 heat_rfc_visit(struct heat_rating *r, const struct heat_params *p, u32 heat,
+		   const struct heat_visit *visit)
 {
 	u64 growth = heat_sub(visit->activations, r->activations);
 	s64 change = rfc_efficiency_term(p, visit);
 
 	if (visit->cause != HEAT_BY_COMPETITION)
-		return;
+		return heat;
 
 	if (growth > visit->reclaimed)
 		change++;
@@ -43,17 +43,5 @@ static void rfc_visit(struct heat_rating *r, const struct heat_params *p,
 		change--;
 
 	r->activations = visit->activations;
-	r->heat = visit->root ? 0 : clamp_t(s64, r->heat + change, 0, p->max_heat);
+	return visit->root ? 0 : clamp_t(s64, heat + change, 0, p->max_heat);
 }
-
-static const char *rfc_explain(const struct heat_rating *r, const struct heat_params *p)
-{
-	return r->heat >= p->warm_threshold ? "hard_to_take" : "easy_to_take";
-}
-
-const struct heat_policy heat_policy_rfc = {
-	.age = rfc_age,
-	.visit = rfc_visit,
-	.explain = rfc_explain,
-	.by_effort = true,
-};

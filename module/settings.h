@@ -7,6 +7,7 @@
 #include "policy.h"
 
 enum heat_mode { HEAT_MODE_ON, HEAT_MODE_OBSERVE, HEAT_MODE_OFF };
+enum heat_policy { HEAT_POLICY_ADAPTIVE, HEAT_POLICY_RFC };
 enum heat_scope { HEAT_SCOPE_ALL, HEAT_SCOPE_GLOBAL };
 
 struct heat_settings {
@@ -19,8 +20,6 @@ struct heat_settings {
 };
 
 extern struct heat_settings heat_settings;
-extern const char *const heat_policy_names[];
-extern const struct heat_policy *const heat_policies[];
 
 /* The guard overrides the mode and never writes it, so the two need no common lock. */
 static inline enum heat_mode heat_mode(void)
@@ -28,9 +27,9 @@ static inline enum heat_mode heat_mode(void)
 	return heat_guard_has_tripped() ? HEAT_MODE_OFF : READ_ONCE(heat_settings.mode);
 }
 
-static inline const struct heat_policy *heat_policy(void)
+static inline bool heat_is_adaptive(void)
 {
-	return heat_policies[READ_ONCE(heat_settings.policy)];
+	return READ_ONCE(heat_settings.policy) == HEAT_POLICY_ADAPTIVE;
 }
 
 static inline struct heat_params heat_params(void)
@@ -42,16 +41,6 @@ static inline struct heat_params heat_params(void)
 		.decay_interval_ms = READ_ONCE(heat_settings.params.decay_interval_ms),
 		.decay_step = READ_ONCE(heat_settings.params.decay_step),
 	};
-}
-
-static inline enum heat_level heat_level_now(u32 heat)
-{
-	struct heat_params thresholds = {
-		.warm_threshold = READ_ONCE(heat_settings.params.warm_threshold),
-		.hot_threshold = READ_ONCE(heat_settings.params.hot_threshold),
-	};
-
-	return heat_level_of(heat, &thresholds);
 }
 
 #endif

@@ -12,9 +12,11 @@
 #include "livepatch/reclaim.h"
 #include "harm.h"
 #include "heat.h"
+#include "inject.h"
+#include "miss.h"
+#include "sampler.h"
 #include "stats.h"
 #include "survey.h"
-#include "watch.h"
 
 /* So many pages are lost for each memcg between surveys, which bounds their cost for a page. */
 #define PAGES_PER_MEMBER	64
@@ -23,166 +25,159 @@
 #define MAX_AGE_MS_PER_MEMBER	1
 /* A tree may grow by one part in so many between surveys. */
 #define GROWTH_SHARE		8
+/* A tree that is nearly empty turns over in no time, which must not wipe out what is known. */
 #define MAX_TICKS		(HEAT_TURNOVER_TICKS / 8)
-/* A probe is a small share of a memcg. */
-#define MIN_PROBED		(16 * RECLAIM_BATCH)
+/* For so long after its latest survey, a parent's price gives its members their heat. */
+#define SHOWN_FOR		(60 * HZ)
+/* Less cache than one part in so many of the heaps is their programs, and no supply. */
+#define CACHE_SHARE		8
 
 struct survey {
 	struct heat_tree *tree;
 	const struct reclaim_request *request;
-	unsigned long evicted;
-	unsigned long pages[HEAT_STAGE_LAST + 1];
-	struct reclaim_supply total;
-	unsigned long probed_pages;
+	struct heat_moment moment;
+	struct heat_market market;
+	/* A pool with fewer pages sets no price, and is no reason to steer. */
+	unsigned long small;
+	unsigned int pools;
+	unsigned long spare[HEAT_NR_TYPES];
+	/* The latest stage that does not depend on the price and has a pool that is not small */
+	int top_stage;
 };
 
-static enum heat_stage cold_stage(struct mem_cgroup *memcg, const struct reclaim_supply *supply,
-				  struct heat_advice advice)
+static bool is_shown(const struct heat_tree *tree)
 {
-	if (advice.stream)
-		return HEAT_STAGE_STREAM;
-	if (reclaim_mostly_anon(supply))
-		return HEAT_STAGE_ANON;
-	/* A restarted service may be using all that its old cgroup holds. */
-	if (!heat_memcg_online(memcg) && (!advice.untested || supply->cache < MIN_PROBED))
-		return HEAT_STAGE_DEAD;
-	return advice.untested ? HEAT_STAGE_UNTESTED : HEAT_STAGE_IDLE;
+	return tree && READ_ONCE(tree->members) &&
+	       jiffies - READ_ONCE(tree->surveyed_at) < SHOWN_FOR;
 }
 
-static enum heat_stage stage_of(const struct survey *survey, struct mem_cgroup *memcg,
-				const struct heat_lruvec *vec, const struct reclaim_supply *supply,
-				struct heat_advice advice)
+/* The innermost tree in which the memcg has lately had to compete, or the host's, or NULL */
+const struct heat_tree *heat_survey_tree_of(struct mem_cgroup *memcg, int nid)
 {
-	enum heat_override override = heat_override_in(&survey->tree->draft, vec);
-	enum heat_level level = heat_level(vec);
+	const struct heat_tree *tree;
 
-	if (override != HEAT_OVERRIDE_NONE)
-		return override == HEAT_OVERRIDE_FIRST ? HEAT_STAGE_FIRST : HEAT_STAGE_LAST;
-	if (level == HEAT_COLD)
-		return cold_stage(memcg, supply, advice);
-	return level == HEAT_WARM ? HEAT_STAGE_WARM : HEAT_STAGE_HOT;
+	do {
+		tree = heat_table_tree_if_any(heat_table_find(memcg, nid));
+	} while (!is_shown(tree) && (memcg = heat_memcg_parent(memcg)));
+	return tree;
 }
 
-/* Keeps the largest, in order. */
-static void draft_add(struct heat_roster *draft, enum heat_stage stage, int id, int pages,
-		      u32 fresh)
+/* What was in use, or pinned, is tried again within a turnover or so. */
+static bool is_futile(struct heat_pool *pool, unsigned long pages, u32 ticks)
 {
-	struct heat_victim *list = draft->victims[stage], *last = &list[HEAT_STAGE_VICTIMS - 1];
-	int i;
+	u64 futile = READ_ONCE(pool->futile);
 
-	if (last->id && min(pages, atomic_read(&last->pages)) >= (fresh ? RECLAIM_BATCH : 0))
-		draft->overflow |= BIT(stage);
-	for (i = HEAT_STAGE_VICTIMS; i && (!list[i - 1].id ||
-					   atomic_read(&list[i - 1].pages) < pages); i--)
-		if (i < HEAT_STAGE_VICTIMS)
-			list[i] = list[i - 1];
-	if (i < HEAT_STAGE_VICTIMS)
-		list[i] = (struct heat_victim) { id, ATOMIC_INIT(pages), fresh };
-}
-
-static bool roster_is_old(const struct heat_tree *tree)
-{
-	unsigned long max_age_ms = MAX_AGE_MS + MAX_AGE_MS_PER_MEMBER * READ_ONCE(tree->members);
-
-	return jiffies - READ_ONCE(tree->surveyed_at) > msecs_to_jiffies(max_age_ms);
-}
-
-/* Whoever is filling memory with a new heap would wait for each page of it that went to swap. */
-static bool is_allocating(const struct survey *survey, struct heat_lruvec *vec, u64 pages)
-{
-	u32 before = READ_ONCE(vec->anon), anon = min_t(u64, pages, INT_MAX);
-
-	WRITE_ONCE(vec->anon, heat_steady_size(before, anon));
-	/* What it did before the shortage says nothing. */
-	return heat_sub(anon, before) > survey->evicted / 4 + RECLAIM_BATCH &&
-	       survey->evicted && !roster_is_old(survey->tree);
-}
-
-static void enroll(struct survey *survey, struct mem_cgroup *memcg, struct heat_lruvec *vec)
-{
-	struct heat_tree *tree = survey->tree;
-	struct heat_advice advice = heat_advise(vec, &tree->peers);
-	unsigned long futile = READ_ONCE(vec->futile), size, fresh = 0;
-	struct reclaim_supply supply;
-	enum heat_stage stage;
-
-	/* What was in use, or pinned, is tried again within a turnover or so. */
 	if (futile)
-		WRITE_ONCE(vec->futile, futile - DIV_ROUND_UP(futile * tree->peers.ticks,
-							      HEAT_TURNOVER_TICKS));
+		WRITE_ONCE(pool->futile, futile - DIV_ROUND_UP(futile * ticks, HEAT_TURNOVER_TICKS));
+	return futile >= RECLAIM_MAX_SCANS * pages && futile;
+}
 
-	reclaim_supply(survey->request, memcg, &supply);
-	size = supply.cache + supply.anon;
-	stage = stage_of(survey, memcg, vec, &supply, advice);
-	survey->total.cache += supply.cache;
-	survey->total.anon += supply.anon;
-	survey->pages[stage] += size;
-	survey->pages[HEAT_STAGE_LAST] += supply.at_risk;
-	if (is_allocating(survey, vec, supply.anon) && stage == HEAT_STAGE_ANON)
-		return;
-	if (stage == HEAT_STAGE_LAST)
-		return;
+static void enroll(struct survey *survey, struct mem_cgroup *memcg, struct heat_lruvec *vec,
+		   const struct reclaim_supply *supply, enum heat_type type,
+		   const struct heat_offer *offer)
+{
+	enum heat_override override = heat_override_in(&survey->tree->roster, vec);
+	unsigned long pages = supply->spare[type], fresh = 0;
+	struct heat_candidate candidate = { };
+	int stage = HEAT_STAGE_FIRST;
+	bool small;
 
-	/* Its protected cache has room for them too. */
-	if (stage > HEAT_STAGE_DEAD && advice.fresh)
-		fresh = heat_sub(advice.fresh,
-				 heat_sub(reclaim_cache_pages(memcg, vec->nid), supply.cache));
-
+	/* Its protected pages have room for the fresh ones too. */
+	if (override != HEAT_OVERRIDE_FIRST && heat_memcg_online(memcg))
+		fresh = heat_sub(offer->fresh, heat_sub(supply->size[type], pages));
 	/* A drained stream will soon have more. The last few pages of the living are left alone. */
-	if (stage == HEAT_STAGE_STREAM || (futile < RECLAIM_MAX_SCANS * size &&
-					   (size >= RECLAIM_BATCH || stage == HEAT_STAGE_DEAD)))
-		draft_add(&tree->draft, stage, vec->id, min_t(u64, heat_sub(size, fresh), INT_MAX),
-			  fresh);
+	if (!fresh && pages < (heat_memcg_online(memcg) ? RECLAIM_BATCH : 1))
+		return;
 
-	/* Cold anonymous memory is not probed, as it goes only after all cold cache. */
-	if (advice.probe && stage > HEAT_STAGE_STREAM && stage != HEAT_STAGE_ANON &&
-	    size > survey->probed_pages) {
-		survey->probed_pages = size;
-		tree->draft.probe = vec->id;
+	survey->pools++;
+	survey->spare[type] += pages;
+	small = pages < survey->small && fresh <= 2 * RECLAIM_BATCH;
+	if (override == HEAT_OVERRIDE_LAST) {
+		survey->top_stage = HEAT_NR_STAGES;
+		return;
 	}
+	if (is_futile(&vec->rating.pools[type], pages, survey->moment.ticks))
+		return;
+
+	candidate.staged = override == HEAT_OVERRIDE_FIRST || !heat_is_adaptive();
+	if (!candidate.staged && !small) {
+		heat_market_add(&survey->market, offer->value, offer->use, offer->losing);
+	} else if (candidate.staged && override != HEAT_OVERRIDE_FIRST) {
+		struct heat_params params = heat_params();
+
+		stage = HEAT_STAGE_LEVEL + heat_level_of(READ_ONCE(vec->heat), &params);
+		survey->top_stage = max(survey->top_stage, small ? 0 : stage);
+	}
+
+	candidate.victim = (struct heat_victim) {
+		.id = vec->id,
+		.pages = min_t(unsigned long, max(pages, fresh), U32_MAX),
+		.fresh = fresh,
+		.rank = HEAT_RANK(stage, offer->value),
+		.type = type,
+		.idle = type == HEAT_FILE && offer->use != HEAT_IN_USE,
+	};
+	heat_draft_add(&survey->tree->draft, candidate, small);
 }
 
-/* Steering needs a reason: a tick's worth of dearer memory, or any that is to go last. */
-static int stages_to_steer(const struct survey *survey)
+/* Returns how many memcgs it has met. */
+static unsigned int rate_members(struct survey *survey)
 {
-	unsigned long dearer = 0;
-	int stage;
+	const struct reclaim_request *request = survey->request;
+	int price = survey->tree->roster.price, inner = INT_MAX, type;
+	struct heat_offer offers[HEAT_NR_TYPES];
+	struct mem_cgroup *memcg = NULL;
+	struct reclaim_supply supply;
+	unsigned int members = 0;
+	struct heat_lruvec *vec;
 
-	if (survey->pages[HEAT_STAGE_LAST])
-		return HEAT_NR_STAGES;
+	for (; (memcg = heat_memcg_next(request->root, memcg)); members++) {
+		/* Reclaim at a limit may be using the effective protections of its own tree. */
+		if (request->sc)
+			reclaim_protect(request->root, memcg);
+		vec = heat_table_find(memcg, request->nid);
+		if (!vec)
+			continue;
 
-	for (stage = HEAT_NR_STAGES - 1; stage; stage--) {
-		dearer += survey->pages[stage];
-		if (dearer > survey->request->tree_pages / HEAT_TURNOVER_TICKS)
-			break;
+		/* @inner is the depth of the top of the inner tree that the memcg is in, if any. */
+		if (heat_memcg_depth(memcg) <= inner)
+			inner = members && is_shown(heat_table_tree_if_any(vec)) ?
+				heat_memcg_depth(memcg) : INT_MAX;
+		survey->moment.price = inner == INT_MAX ? price : 0;
+
+		reclaim_supply(request, memcg, &supply);
+		heat_rate(vec, &supply, &survey->moment, offers);
+		if (supply.at_risk)
+			survey->top_stage = HEAT_NR_STAGES;
+		for (type = 0; type < HEAT_NR_TYPES; type++)
+			if (offers[type].value)
+				enroll(survey, memcg, vec, &supply, type, &offers[type]);
 	}
-	return stage;
+	return members;
 }
 
-static void roster_publish(struct heat_tree *tree)
+static void publish(struct survey *survey)
 {
-	const struct heat_roster *draft = &tree->draft;
+	struct heat_market *market = &survey->market;
+	struct heat_tree *tree = survey->tree;
 	struct heat_roster *roster = &tree->roster;
-	int stage, i;
+	int price = heat_market_price(market), least_heap_value = 0;
 
-	for (stage = 0; stage < HEAT_NR_STAGES; stage++) {
-		const struct heat_victim *from = draft->victims[stage];
-		struct heat_victim *to = roster->victims[stage];
+	/* No page is written while there is cache that nobody has used again. */
+	if (market->lowest_read_once)
+		least_heap_value = market->lowest_read_once + HEAT_BAND;
+	/* Steering needs a reason: dearer memory to spare. */
+	if (price)
+		survey->top_stage = max(survey->top_stage, heat_stage_of(market->highest, price));
 
-		for (i = 0; i < HEAT_STAGE_VICTIMS && (from[i].id || to[i].id); i++) {
-			WRITE_ONCE(to[i].id, from[i].id);
-			atomic_set(&to[i].pages, atomic_read(&from[i].pages));
-			WRITE_ONCE(to[i].fresh, from[i].fresh);
-		}
-		WRITE_ONCE(tree->marks[stage].slow, 0);
-		WRITE_ONCE(tree->marks[stage].dirty, 0);
-	}
-	WRITE_ONCE(roster->overflow, draft->overflow);
-	WRITE_ONCE(roster->stages, draft->stages);
-	WRITE_ONCE(roster->probe, draft->probe);
-	WRITE_ONCE(roster->top, draft->top);
-	WRITE_ONCE(roster->has_cache, draft->has_cache);
-	WRITE_ONCE(roster->misses, draft->misses);
+	heat_draft_publish(&tree->draft, roster, price ?: roster->price, least_heap_value);
+	WRITE_ONCE(roster->limit, HEAT_RANK(survey->top_stage, 0));
+	WRITE_ONCE(roster->has_cache,
+		   survey->spare[HEAT_FILE] >= survey->spare[HEAT_ANON] / CACHE_SHARE);
+	WRITE_ONCE(roster->quick_swap, survey->moment.costs.quick_swap);
+	WRITE_ONCE(tree->slow, 0);
+	WRITE_ONCE(tree->dirty, 0);
+	WRITE_ONCE(tree->surveys, tree->surveys + 1);
 }
 
 static unsigned long tick_pages(const struct reclaim_request *request)
@@ -190,75 +185,46 @@ static unsigned long tick_pages(const struct reclaim_request *request)
 	return request->tree_pages / HEAT_TURNOVER_TICKS + 1;
 }
 
-static void peers_begin(struct heat_tree *tree, const struct reclaim_request *request,
-			unsigned long evicted)
+static unsigned int survey_tree(struct heat_tree *tree, const struct reclaim_request *request,
+				bool rest)
 {
-	tree->untimed += evicted;
-	tree->peers = (struct heat_peers) {
-		.tree_pages = request->tree_pages,
-		.ticks = min_t(unsigned long, tree->untimed / tick_pages(request), MAX_TICKS),
-		.slots = heat_watch_slots,
+	unsigned long evicted = atomic_long_xchg(&tree->evicted, 0), tick = tick_pages(request);
+	struct survey survey = {
+		.tree = tree,
+		.request = request,
+		.moment.costs = heat_miss_costs(),
+		.moment.tick_pages = tick,
+		.moment.ticks = min_t(unsigned long, (tree->untimed + evicted) / tick, MAX_TICKS),
+		.moment.rest = rest,
+		/* So the small ones never hold more than half of the tree. */
+		.small = min(tick, request->tree_pages / (2 * tree->pools + 1)),
 	};
-	tree->untimed %= tick_pages(request);
-}
+	unsigned int members;
 
-static void survey_tree(struct heat_tree *tree, const struct reclaim_request *request)
-{
-	struct survey survey = { .tree = tree, .request = request, .probed_pages = MIN_PROBED };
-	const struct heat_policy *policy = heat_policy();
-	struct mem_cgroup *root = request->root, *memcg = NULL;
-	unsigned int members = 0;
-	struct heat_lruvec *vec;
+	tree->untimed = (tree->untimed + evicted) % tick;
+	heat_sampler_follow(evicted);
+	heat_harm_review(tree, request, evicted);
 
-	WRITE_ONCE(tree->writes, atomic_read(&heat_settings.writes));
-	survey.evicted = atomic_long_xchg(&tree->evicted, 0);
-	tree->review.evicted += survey.evicted;
-	peers_begin(tree, request, survey.evicted);
-	while ((memcg = heat_memcg_next(root, memcg))) {
-		vec = heat_table_find(memcg, request->nid);
-		if (vec)
-			heat_tally(vec, reclaim_cache_pages(memcg, request->nid),
-				   heat_memcg_online(memcg), &tree->peers);
-		members++;
-	}
-	if (policy->price)
-		policy->price(&tree->peers);
-
-	memset(&tree->draft, 0, sizeof(tree->draft));
-	tree->draft.top = READ_ONCE(heat_table_find(root, request->nid)->override);
-	while ((memcg = heat_memcg_next(root, memcg))) {
-		reclaim_protect(root, memcg);
-		vec = heat_table_find(memcg, request->nid);
-		if (vec)
-			enroll(&survey, memcg, vec);
-	}
-	tree->draft.stages = stages_to_steer(&survey);
-	tree->draft.has_cache = !reclaim_mostly_anon(&survey.total);
-	tree->draft.misses = tree->peers.price;
-	tree->draft.probe = heat_harm_review(tree, request) ?: tree->draft.probe;
-
-	roster_publish(tree);
-	WRITE_ONCE(tree->members, members);
-	WRITE_ONCE(tree->pages, request->tree_pages);
-	WRITE_ONCE(tree->surveyed_at, jiffies);
-	WRITE_ONCE(tree->surveys, tree->surveys + 1);
-	heat_stat_add(HEAT_STAT_SURVEYS, 1);
-}
-
-/* A memcg that has filled free memory is on no list, so no walk would find it misplaced. */
-static bool has_grown(const struct heat_tree *tree, const struct reclaim_request *request)
-{
-	return heat_sub(request->tree_pages, READ_ONCE(tree->pages)) >
-	       max_t(unsigned long, request->tree_pages / GROWTH_SHARE, READ_ONCE(tree->members));
+	heat_draft_begin(&tree->draft);
+	WRITE_ONCE(tree->roster.top,
+		   READ_ONCE(heat_table_find(request->root, request->nid)->override));
+	members = rate_members(&survey);
+	tree->pools = survey.pools;
+	publish(&survey);
+	return members;
 }
 
 static bool is_due(struct heat_tree *tree, const struct reclaim_request *request, bool stale)
 {
 	unsigned long members = READ_ONCE(tree->members);
-	unsigned long pages = max(PAGES_PER_MEMBER * members, tick_pages(request));
+	unsigned long pages = stale ? members : max(PAGES_PER_MEMBER * members, tick_pages(request));
+	unsigned long max_age = msecs_to_jiffies(MAX_AGE_MS + MAX_AGE_MS_PER_MEMBER * members);
 
-	return !members || atomic_long_read(&tree->evicted) >= (stale ? members : pages) ||
-	       roster_is_old(tree) || has_grown(tree, request) ||
+	/* A memcg that has filled free memory is on no list, so no walk would find it misplaced. */
+	return !members || atomic_long_read(&tree->evicted) >= pages ||
+	       jiffies - READ_ONCE(tree->surveyed_at) > max_age ||
+	       heat_sub(request->tree_pages, READ_ONCE(tree->pages)) >
+	       max(request->tree_pages / GROWTH_SHARE, members) ||
 	       READ_ONCE(tree->writes) != atomic_read(&heat_settings.writes);
 }
 
@@ -271,10 +237,34 @@ void heat_survey_if_due(struct heat_tree *tree, const struct reclaim_request *re
 		return;
 
 	began_ns = reclaim_cpu_time_ns();
-	if (is_due(tree, request, stale))
-		survey_tree(tree, request);
+	if (is_due(tree, request, stale)) {
+		WRITE_ONCE(tree->writes, atomic_read(&heat_settings.writes));
+		heat_inject_slow_survey();
+		WRITE_ONCE(tree->members, survey_tree(tree, request, false));
+		WRITE_ONCE(tree->pages, request->tree_pages);
+		WRITE_ONCE(tree->surveyed_at, jiffies);
+		heat_stat_add(HEAT_STAT_SURVEYS, 1);
+	}
 	clear_bit_unlock(0, &tree->surveying);
+	heat_guard_time_survey(reclaim_cpu_time_ns() - began_ns);
+}
 
-	if (reclaim_cpu_time_ns() - began_ns > NSEC_PER_SEC)
-		heat_guard_strike(HEAT_FALLBACK_WALK_TIME);
+/*
+ * Brings a node's values and price up to date, whether or not memory is short. That leaves the
+ * next survey as due as it was. Under rfc a look changes heat, so only reclaim may take one.
+ */
+void heat_survey_host(int nid, bool sweep)
+{
+	struct reclaim_request request;
+	struct heat_tree *tree;
+
+	if (heat_mode() == HEAT_MODE_OFF || !heat_is_adaptive() || !reclaim_imagine(&request, nid))
+		return;
+
+	tree = heat_table_tree(request.root, nid);
+	if (!tree || test_and_set_bit_lock(0, &tree->surveying))
+		return;
+
+	survey_tree(tree, &request, sweep);
+	clear_bit_unlock(0, &tree->surveying);
 }

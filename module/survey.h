@@ -7,5 +7,7 @@
 struct reclaim_request;
 
 void heat_survey_if_due(struct heat_tree *tree, const struct reclaim_request *request, bool stale);
+void heat_survey_host(int nid, bool sweep);
+const struct heat_tree *heat_survey_tree_of(struct mem_cgroup *memcg, int nid);
 
 #endif

@@ -9,8 +9,9 @@
 
 #include "livepatch/memcgs.h"
 #include "livepatch/reclaim.h"
-#include "heat.h"
 #include "override.h"
+#include "settings.h"
+#include "survey.h"
 #include "sweep.h"
 
 #define SWEEP_INTERVAL	(5 * HZ)
@@ -18,22 +19,18 @@
 static void sweep_work_fn(struct work_struct *work);
 static DECLARE_DEFERRABLE_WORK(sweep_work, sweep_work_fn);
 
-/* It measures them too, so that the first walk of a shortage knows who has caused it. */
+/* It rates them too, so that the first walk of a shortage knows their ages. */
 static void sweep_memcgs(void)
 {
 	struct mem_cgroup *memcg;
-	struct heat_lruvec *vec;
 	int id, nid;
 
 	heat_for_each_memcg(memcg, id) {
 		heat_table_add(memcg);
 		heat_override_refresh(memcg);
-		for_each_node_state(nid, N_MEMORY) {
-			vec = heat_table_find(memcg, nid);
-			if (vec)
-				heat_measure(vec, reclaim_cache_pages(memcg, nid));
-		}
 	}
+	for_each_node_state(nid, N_MEMORY)
+		heat_survey_host(nid, true);
 }
 
 static void sweep_work_fn(struct work_struct *work)

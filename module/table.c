@@ -20,7 +20,6 @@ struct heat_entry {
 	struct hlist_node link;
 	struct rcu_head rcu;
 	u64 serial_nr;
-	int id;
 	struct heat_lruvec nodes[];
 };
 
@@ -36,7 +35,7 @@ static struct heat_entry *entry_find(struct mem_cgroup *memcg)
 
 	rcu_read_lock();
 	hash_for_each_possible_rcu(entries, entry, link, memcg->css.id)
-		if (entry->id == memcg->css.id && entry->serial_nr == memcg->css.serial_nr)
+		if (entry->nodes->id == memcg->css.id && entry->serial_nr == memcg->css.serial_nr)
 			break;
 	rcu_read_unlock();
 	return entry;
@@ -80,9 +79,17 @@ struct heat_lruvec *heat_table_find_id(int id, int nid)
 	struct heat_entry *entry;
 
 	hash_for_each_possible_rcu(entries, entry, link, id)
-		if (entry->id == id)
+		if (entry->nodes->id == id)
 			return &entry->nodes[nid];
 	return NULL;
+}
+
+/* Likewise, or NULL if the ID has gone to another memcg */
+struct heat_lruvec *heat_table_find_owner(struct heat_owner owner)
+{
+	struct heat_lruvec *vec = heat_table_find_id(owner.id, owner.nid);
+
+	return vec && vec->generation == owner.generation ? vec : NULL;
 }
 
 /*
@@ -92,14 +99,9 @@ struct heat_lruvec *heat_table_find_id(int id, int nid)
 struct heat_tree *heat_table_tree(struct mem_cgroup *root, int nid)
 {
 	struct heat_lruvec *vec = heat_table_find(root, nid);
-	struct heat_tree *tree, *first;
+	struct heat_tree *tree = heat_table_tree_if_any(vec), *first;
 
-	if (!vec)
-		return NULL;
-
-	/* Pairs with the cmpxchg() below. */
-	tree = smp_load_acquire(&vec->tree);
-	if (tree || heat_inject_enomem())
+	if (tree || !vec || heat_inject_enomem())
 		return tree;
 
 	tree = kzalloc(sizeof(*tree), __GFP_NOMEMALLOC | __GFP_NOWARN);
@@ -128,18 +130,17 @@ void heat_table_add(struct mem_cgroup *memcg)
 		return;
 
 	memset(entry, 0, struct_size(entry, nodes, nr_node_ids));
-	entry->id = memcg->css.id;
 	entry->serial_nr = memcg->css.serial_nr;
 	for (nid = 0; nid < nr_node_ids; nid++) {
 		raw_spin_lock_init(&entry->nodes[nid].lock);
-		entry->nodes[nid].id = entry->id;
+		entry->nodes[nid].id = memcg->css.id;
 		entry->nodes[nid].nid = nid;
 		entry->nodes[nid].generation = hash_64(entry->serial_nr, 8);
 	}
 
 	mutex_lock(&entries_mutex);
 	if (!entry_find(memcg)) {
-		hash_add_rcu(entries, &entry->link, entry->id);
+		hash_add_rcu(entries, &entry->link, entry->nodes->id);
 		heat_stat_add(HEAT_STAT_TRACKED, 1);
 		heat_stat_add(HEAT_STAT_TABLE_BYTES, kmem_cache_size(entry_cache));
 		entry = NULL;
@@ -172,7 +173,7 @@ void heat_table_drop_orphans(void)
 
 		mutex_lock(&entries_mutex);
 		hlist_for_each_entry_safe(entry, next, &entries[bucket], link)
-			if (!heat_memcg_exists(entry->id, entry->serial_nr))
+			if (!heat_memcg_exists(entry->nodes->id, entry->serial_nr))
 				entry_drop(entry);
 		mutex_unlock(&entries_mutex);
 		cond_resched();

@@ -25,6 +25,10 @@ static const char *const mode_words[] = {
 	[HEAT_MODE_ON] = "on", [HEAT_MODE_OBSERVE] = "observe", [HEAT_MODE_OFF] = "off", NULL
 };
 
+static const char *const policy_words[] = {
+	[HEAT_POLICY_ADAPTIVE] = "adaptive", [HEAT_POLICY_RFC] = "rfc", NULL
+};
+
 static const char *const scope_words[] = {
 	[HEAT_SCOPE_ALL] = "all", [HEAT_SCOPE_GLOBAL] = "global", NULL
 };
@@ -87,7 +91,7 @@ static const struct kernel_param_ops tunable_param_ops = {
 #define NUMBER(name, description) TUNABLE(name, params.name, NULL, description)
 
 TUNABLE(mode, mode, mode_words, "on (default), observe or off");
-TUNABLE(policy, policy, heat_policy_names, "adaptive (default) or rfc");
+TUNABLE(policy, policy, policy_words, "adaptive (default) or rfc");
 TUNABLE(scope, scope, scope_words, "all (default) or global");
 NUMBER(warm_threshold, "heat from which a cgroup is warm (default 4)");
 NUMBER(hot_threshold, "heat from which a cgroup is hot (default 8)");

@@ -12,6 +12,7 @@
 #include <linux/vmalloc.h>
 
 #include "heat.h"
+#include "miss.h"
 #include "stats.h"
 #include "watch.h"
 
@@ -23,7 +24,8 @@
 
 union loss {
 	struct {
-		u32 id:24;
+		u32 id:23;
+		u32 type:1;
 		u32 generation:8;
 		u32 nid:NID_BITS;
 		u32 tick:HEAT_TICK_BITS;
@@ -40,7 +42,7 @@ static struct slot {
 } *slots __read_mostly;
 
 bool heat_watching __read_mostly;
-unsigned int heat_watch_slots __read_mostly;
+static unsigned int nr_slots __read_mostly;
 
 /* Neighbours share cache lines, which makes it cheap to check a file that is read in order. */
 static struct slot *slot_of(u64 position)
@@ -48,58 +50,74 @@ static struct slot *slot_of(u64 position)
 	/* With a mere product, two files that meet in one slot would meet in all the next. */
 	u64 mixed = position / NEIGHBOURS * GOLDEN_RATIO_64;
 	/* Only the top bits of this hash are well spread. */
-	u64 first = (u64)hash_64(mixed ^ mixed >> 32, 32) * heat_watch_slots >> 32;
+	u64 first = (u64)hash_64(mixed ^ mixed >> 32, 32) * nr_slots >> 32;
 
 	return &slots[first ^ position % NEIGHBOURS];
 }
 
-/* The memcg that lost the page bears the cost, whichever one has read it back. */
-static void slot_close(struct slot *slot, u64 position, u32 cost)
+/* Returns the pool that lost the page. It gets the hit, whichever memcg has read it back. */
+static struct heat_owner slot_close(struct slot *slot, u64 position, bool wanted)
 {
 	union loss loss = { .word = READ_ONCE(slot->loss) };
-	struct heat_lruvec *vec;
+	struct heat_owner owner = { loss.id, loss.nid, loss.generation, loss.type };
 
-	if (cmpxchg(&slot->position, position, 0) != position)
-		return;
-
-	rcu_read_lock();
-	vec = heat_table_find_id(loss.id, loss.nid);
-	if (vec && vec->generation == loss.generation)
-		heat_back(vec, loss.tick, cost);
-	rcu_read_unlock();
+	if (cmpxchg(&slot->position, position, 0) != position ||
+	    !heat_back(owner, loss.tick, wanted))
+		owner.id = 0;
+	return owner;
 }
 
-void heat_watch_evicted(struct heat_lruvec *vec, u64 position)
+void heat_watch_evicted(struct heat_lruvec *vec, enum heat_type type, u64 position,
+			bool used_twice)
 {
-	union loss loss = { .id = vec->id, .generation = vec->generation, .nid = vec->nid };
+	union loss loss = {
+		.id = vec->id, .type = type, .generation = vec->generation, .nid = vec->nid
+	};
 	struct slot *slot = slot_of(position);
 	u64 other = READ_ONCE(slot->position);
 
 	/* The page that makes way counts for the time that it was watched, and no longer. */
 	if (other)
-		slot_close(slot, other, 0);
+		slot_close(slot, other, false);
 
-	loss.tick = heat_watch(vec);
+	loss.tick = heat_watch(vec, type, used_twice);
 	WRITE_ONCE(slot->loss, loss.word);
 	/* Pairs with the acquire below. */
 	smp_store_release(&slot->position, position);
 }
 
-/* @cost is that of each page. At 0 the positions have only gone to other pages. */
-void heat_watch_back(u64 position, unsigned long pages, u32 cost)
+/*
+ * The pages are about to be read into @folio. Without one they are gone for good, or overwritten.
+ * Returns whether the read is being timed.
+ */
+bool heat_watch_back(u64 position, unsigned long pages, const void *folio)
 {
-	for (; pages; pages--, position++)
+	struct heat_owner owner, timed;
+	unsigned long i, watched = 0;
+
+	for (i = 0; i < pages; i++, position++) {
 		/* Pairs with the release above. */
-		if (smp_load_acquire(&slot_of(position)->position) == position)
-			slot_close(slot_of(position), position, cost);
+		if (likely(smp_load_acquire(&slot_of(position)->position) != position))
+			continue;
+
+		owner = slot_close(slot_of(position), position, folio);
+		if (owner.id) {
+			timed = owner;
+			watched++;
+		}
+	}
+	if (likely(!watched || !folio))
+		return false;
+
+	heat_miss_begin(folio, timed, watched, pages);
+	return true;
 }
 
 int heat_watch_init(unsigned long memory_pages)
 {
-	heat_watch_slots = roundup_pow_of_two(clamp(memory_pages / PAGES_PER_SLOT, MIN_SLOTS,
-						    MAX_SLOTS));
-	slots = vzalloc(heat_watch_slots * sizeof(*slots));
-	heat_stat_add(HEAT_STAT_TABLE_BYTES, heat_watch_slots * sizeof(*slots));
+	nr_slots = roundup_pow_of_two(clamp(memory_pages / PAGES_PER_SLOT, MIN_SLOTS, MAX_SLOTS));
+	slots = vzalloc(nr_slots * sizeof(*slots));
+	heat_stat_add(HEAT_STAT_TABLE_BYTES, nr_slots * sizeof(*slots));
 	return slots ? 0 : -ENOMEM;
 }
 

@@ -8,7 +8,6 @@
 
 /* Whether pages are reported as they leave and come back. Without that, heat is not used. */
 extern bool heat_watching;
-extern unsigned int heat_watch_slots;
 
 int heat_watch_init(unsigned long memory_pages);
 void heat_watch_exit(void);
@@ -17,13 +16,14 @@ void heat_watch_exit(void);
  * A position names a page of a file or of swap, whether it is in memory or not. It is never
  * 0, and neighbours have consecutive ones.
  */
-void heat_watch_evicted(struct heat_lruvec *vec, u64 position);
-void heat_watch_back(u64 position, unsigned long pages, u32 cost);
+void heat_watch_evicted(struct heat_lruvec *vec, enum heat_type type, u64 position,
+			bool used_twice);
+bool heat_watch_back(u64 position, unsigned long pages, const void *folio);
 
 /* How many of a folio's pages to watch. @key is any number that tells it from the others. */
-static inline unsigned int heat_watch_samples(const struct heat_lruvec *vec, u64 key, u64 pages)
+static inline unsigned int heat_watch_samples(const struct heat_pool *pool, u64 key, u64 pages)
 {
-	return ((pages << 32 >> READ_ONCE(vec->watch_shift)) + hash_64(key, 32)) >> 32;
+	return ((pages << 32 >> READ_ONCE(pool->shift)) + hash_64(key, 32)) >> 32;
 }
 
 #endif

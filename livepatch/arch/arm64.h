@@ -46,9 +46,10 @@ static inline const u8 *arch_branch_target(const u8 *code)
 #define arch_counts_call_depth()	false
 #define arch_call_depth_counter(ops)	NULL
 
-static inline unsigned long arch_first_argument(struct ftrace_regs *regs)
+/* One of the first four */
+static __always_inline unsigned long arch_argument(struct ftrace_regs *regs, int n)
 {
-	return ftrace_regs_get_argument(regs, 0);
+	return ftrace_regs_get_argument(regs, n);
 }
 
 #endif

@@ -63,12 +63,13 @@ static inline const u8 *arch_call_depth_counter(const struct ftrace_ops *ops)
 	return NULL;
 }
 
-static inline unsigned long arch_first_argument(struct ftrace_regs *regs)
+/* One of the first four */
+static __always_inline unsigned long arch_argument(struct ftrace_regs *regs, int n)
 {
 #ifdef ftrace_regs_get_argument
-	return ftrace_regs_get_argument(regs, 0);
+	return ftrace_regs_get_argument(regs, n);
 #else
-	return regs->regs.di;
+	return regs_get_kernel_argument(&regs->regs, n);
 #endif
 }
 

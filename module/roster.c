@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The list of a tree's cheapest pools, and the choice among them.
+ *
+ * The cheapest pool pays, along with those of its stage that are within a band of its value. Each
+ * of them does so by size / value^2. Among pools that are alike that is their share on a stock
+ * kernel. If a loss slows a task down so much that it wants its pages less often, the square
+ * makes it pay more still: it is cheaper to stall a few workers than to have all of them wait.
+ */
+#include <linux/bitops.h>
+#include <linux/build_bug.h>
+#include <linux/hash.h>
+
+#include "livepatch/reclaim.h"
+#include "roster.h"
+#include "settings.h"
+
+static_assert(HEAT_MAX_VICTIMS < BITS_PER_LONG);
+
+void heat_draft_begin(struct heat_draft *draft)
+{
+	memset(draft->counts, 0, sizeof(draft->counts));
+	memset(draft->left_out, 0, sizeof(draft->left_out));
+}
+
+/* One with nothing but fresh pages is no reason to look for it again. */
+static void leave_out(struct heat_candidate *cheapest, const struct heat_candidate *candidate)
+{
+	const struct heat_victim *victim = &candidate->victim;
+
+	if (victim->fresh && victim->pages < victim->fresh + RECLAIM_BATCH)
+		return;
+	if (!cheapest->victim.id || candidate->weight > cheapest->weight)
+		*cheapest = *candidate;
+}
+
+/* Keeps those that would bear the most, in order. @small is too small to bear much. */
+void heat_draft_add(struct heat_draft *draft, struct heat_candidate candidate, bool small)
+{
+	int shelf = small ? HEAT_NR_TYPES : candidate.victim.type, i = draft->counts[shelf];
+	struct heat_candidate *list = draft->shelves[shelf];
+	int rank = candidate.victim.rank + (candidate.staged ? 0 : HEAT_RANK(HEAT_STAGE_LEVEL, 0));
+
+	candidate.weight = heat_log(candidate.victim.pages) - 2 * rank;
+	if (i < HEAT_SHELF_VICTIMS) {
+		draft->counts[shelf]++;
+	} else if (candidate.weight > list[i - 1].weight) {
+		leave_out(&draft->left_out[shelf], &list[--i]);
+	} else {
+		leave_out(&draft->left_out[shelf], &candidate);
+		return;
+	}
+
+	for (; i && list[i - 1].weight < candidate.weight; i--)
+		list[i] = list[i - 1];
+	list[i] = candidate;
+}
+
+int heat_stage_of(int value, int price)
+{
+	struct heat_params params = heat_params();
+
+	return HEAT_STAGE_LEVEL + heat_level_of(heat_of_value(value, price, &params), &params);
+}
+
+static int rank_of(const struct heat_candidate *candidate, int price, int least_heap_value)
+{
+	int stage = candidate->victim.rank / HEAT_MAX_VALUE;
+	int value = candidate->victim.rank % HEAT_MAX_VALUE;
+
+	if (candidate->victim.type == HEAT_ANON)
+		value = max(value, least_heap_value);
+	return HEAT_RANK(candidate->staged ? stage : heat_stage_of(value, price), value);
+}
+
+static void victim_publish(struct heat_victim *to, const struct heat_victim *from)
+{
+	WRITE_ONCE(to->id, from->id);
+	WRITE_ONCE(to->pages, from->pages);
+	WRITE_ONCE(to->fresh, from->fresh);
+	WRITE_ONCE(to->rank, from->rank);
+	WRITE_ONCE(to->type, from->type);
+	WRITE_ONCE(to->idle, from->idle);
+}
+
+/* Uses the draft up. No heap ranks as cheaper than @least_heap_value. */
+void heat_draft_publish(struct heat_draft *draft, struct heat_roster *roster, int price,
+			int least_heap_value)
+{
+	const struct heat_victim *sorted[HEAT_MAX_VICTIMS];
+	int shelf, count = 0, left_out = HEAT_ALL_RANKS, i, j;
+
+	for (shelf = 0; shelf < HEAT_NR_SHELVES; shelf++) {
+		for (i = 0; i < draft->counts[shelf]; i++) {
+			struct heat_candidate *candidate = &draft->shelves[shelf][i];
+
+			candidate->victim.rank = rank_of(candidate, price, least_heap_value);
+			for (j = count++; j && sorted[j - 1]->rank > candidate->victim.rank; j--)
+				sorted[j] = sorted[j - 1];
+			sorted[j] = &candidate->victim;
+		}
+		if (draft->left_out[shelf].victim.id)
+			left_out = min(left_out,
+				       rank_of(&draft->left_out[shelf], price, least_heap_value));
+	}
+
+	for (i = 0; i < count; i++)
+		victim_publish(&roster->victims[i], sorted[i]);
+	WRITE_ONCE(roster->count, count);
+	WRITE_ONCE(roster->left_out, left_out);
+	WRITE_ONCE(roster->price, price);
+}
+
+/* size / value^2, in steps of a half; 0 outside the band */
+static u64 weight_of(const struct heat_victim *victim, int cheapest)
+{
+	unsigned int above = READ_ONCE(victim->rank) - cheapest;
+
+	if (above >= HEAT_BAND)
+		return 0;
+	return (READ_ONCE(victim->pages) + 1ULL) << (HEAT_BAND - above) * 2 / HEAT_DOUBLING;
+}
+
+/* One of the @open victims. Over successive @turn, each comes up in proportion to its weight. */
+int heat_roster_pick(const struct heat_roster *roster, unsigned long open, u32 turn)
+{
+	int first = __ffs(open), cheapest = READ_ONCE(roster->victims[first].rank), i;
+	unsigned long rest;
+	u64 sum = 0, weight;
+
+	for (rest = open; rest && (weight = weight_of(&roster->victims[__ffs(rest)], cheapest));
+	     rest &= rest - 1)
+		sum += weight;
+
+	/* Multiples of the golden ratio are spread evenly. */
+	sum = sum * hash_32(turn, 16) >> 16;
+	for (rest = open; rest; rest &= rest - 1) {
+		i = __ffs(rest);
+		weight = weight_of(&roster->victims[i], cheapest);
+		if (sum < weight)
+			return i;
+		sum -= weight;
+	}
+	/* The roster has been rewritten meanwhile. */
+	return first;
+}

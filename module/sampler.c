@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds out how soon resident pages are used, so that a pool has a rate before it loses any.
+ *
+ * Page frames are drawn at random, which samples each pool by its size with no list and no lock.
+ * A sample's marks of use are cleared, and it is looked at again at doubling ages until it has
+ * been used. The sampler works in beats: one a second, and more where memory turns over quickly.
+ * So its cost depends neither on the size of the host nor on the number of memcgs.
+ */
+#include <linux/hash.h>
+#include <linux/ktime.h>
+#include <linux/workqueue.h>
+
+#include "livepatch/frames.h"
+#include "livepatch/reclaim.h"
+#include "ages.h"
+#include "heat.h"
+#include "sampler.h"
+#include "watch.h"
+
+#define NR_SAMPLES		1024
+#define BEATS_PER_TURNOVER	64
+/* The rest is in beats. A sample that stays silent makes way after two turnovers. */
+#define LIFE			(2 * BEATS_PER_TURNOVER)
+/* Only a look shows that a page has gone, and that its place is free for one that is new. */
+#define MAX_GAP			16
+/* The mean pause after a sample. Without it the busiest pages would have all the looks. */
+#define REST			16
+/* The pause after drawing a free frame, which is cheap, and may soon be somebody's */
+#define RETRY			4
+/* A shared page has to be looked up in each process. So many of those take a second's share. */
+#define MAPPINGS_PER_S		1024
+
+static struct sample {
+	struct heat_frame frame;
+	u64 seen_us;
+	u32 born;
+	/* It has had its first use. Readahead has not, and that one says nothing of another. */
+	bool primed;
+} samples[NR_SAMPLES];
+
+/* Apart from the samples, so that a beat with little to do touches little */
+static u32 due[NR_SAMPLES];
+static u32 beat;
+static unsigned long beat_pages;
+static atomic_long_t unfollowed;
+
+static void beat_work_fn(struct work_struct *work);
+static DECLARE_DEFERRABLE_WORK(beat_work, beat_work_fn);
+
+/* Random, or samples that began together would stay in step with a periodic service. */
+static u32 rest(struct sample *sample)
+{
+	sample->frame.owner.id = 0;
+	return REST / 2 + hash_64(sample->frame.pfn + beat, 32) % REST;
+}
+
+/* These two return the beats until the next look. */
+static u32 sample_begin(struct sample *sample, u64 now_us, unsigned int *mappings)
+{
+	struct heat_frame *frame = &sample->frame;
+	enum heat_sight sight;
+	bool used_twice;
+
+	if (!heat_frame_draw(frame, &used_twice))
+		return RETRY;
+	if (!heat_drawn(frame->owner, used_twice))
+		return rest(sample);
+
+	sight = heat_frame_look(frame, false, mappings);
+	if (sight == HEAT_SIGHT_GONE)
+		return rest(sample);
+
+	sample->primed = used_twice || sight == HEAT_SIGHT_USED;
+	sample->seen_us = now_us;
+	sample->born = beat;
+	return 1;
+}
+
+static u32 sample_look(struct sample *sample, u64 now_us, unsigned int *mappings)
+{
+	enum heat_sight sight = heat_frame_look(&sample->frame, sample->primed, mappings);
+	bool hit = sight == HEAT_SIGHT_USED && sample->primed;
+	u32 age = beat - sample->born;
+
+	if (sight == HEAT_SIGHT_GONE ||
+	    !heat_seen(sample->frame.owner, heat_sub(now_us, sample->seen_us), hit) || hit ||
+	    age >= LIFE)
+		return rest(sample);
+
+	sample->primed |= sight == HEAT_SIGHT_USED;
+	sample->seen_us = now_us;
+	return min_t(u32, age, MAX_GAP);
+}
+
+static void samples_beat(unsigned int *mappings)
+{
+	u64 now_us = ktime_get_mono_fast_ns() / NSEC_PER_USEC;
+	int i;
+
+	for (i = 0; i < NR_SAMPLES; i++) {
+		if (due[i] != beat)
+			continue;
+		if (samples[i].frame.owner.id)
+			due[i] += sample_look(&samples[i], now_us, mappings);
+		else
+			due[i] += sample_begin(&samples[i], now_us, mappings);
+	}
+	beat++;
+}
+
+static void beat_work_fn(struct work_struct *work)
+{
+	unsigned int mappings = 0;
+
+	if (heat_mode() != HEAT_MODE_OFF && READ_ONCE(heat_watching)) {
+		if (heat_is_adaptive())
+			samples_beat(&mappings);
+		heat_ages_advance(&mappings);
+	}
+	atomic_long_set(&unfollowed, 0);
+	queue_delayed_work(reclaim_workqueue(), &beat_work,
+			   HZ * (1 + (unsigned long)mappings / MAPPINGS_PER_S));
+}
+
+void heat_sampler_follow(unsigned long evicted)
+{
+	if (evicted && atomic_long_add_return(evicted, &unfollowed) >= beat_pages)
+		mod_delayed_work(reclaim_workqueue(), &beat_work, 0);
+}
+
+void heat_sampler_init(unsigned long memory_pages)
+{
+	beat_pages = memory_pages / BEATS_PER_TURNOVER;
+	queue_delayed_work(reclaim_workqueue(), &beat_work, 0);
+}
+
+void heat_sampler_exit(void)
+{
+	cancel_delayed_work_sync(&beat_work);
+}
