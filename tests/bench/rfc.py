@@ -61,7 +61,7 @@ def rfc64(dice: Dice) -> Scenario:
 
 def rfc_node(dice: Dice) -> Scenario:
     """Twelve real Node.js workers."""
-    pages, pause_ms = dice.near(544, 0.01), dice.near(12, 0.1)
+    pages, pause_ms = dice.near(592, 0.01), dice.near(12, 0.1)
     orders = f"{CHUNKS} {pages} $(({pause_ms} * SLOWER)) $(({3 * pause_ms} * SLOWER))"
     workers = [node_worker(f"worker{i}", orders, True) for i in range(12)]
     # Much of what Node.js holds is idle, so the oracle protects only what a worker uses.
