@@ -13,16 +13,26 @@ typedef uint8_t u8;
 typedef uint16_t u16;
 typedef uint32_t u32;
 typedef uint64_t u64;
+typedef int8_t s8;
+typedef int16_t s16;
 typedef int64_t s64;
 typedef struct { int counter; } atomic_t;
 typedef struct { long counter; } atomic_long_t;
 typedef int raw_spinlock_t;
 struct work_struct { };
+struct workqueue_struct;
 
 #define U8_MAX		UINT8_MAX
 #define U16_MAX		UINT16_MAX
 #define U32_MAX		UINT32_MAX
-#define NSEC_PER_SEC	1000000000UL
+#define S32_MAX		INT32_MAX
+#define USEC_PER_MSEC	1000L
+#define NSEC_PER_USEC	1000L
+#define NSEC_PER_MSEC	1000000L
+#define NSEC_PER_SEC	1000000000L
+#define BITS_PER_LONG	64
+#define PAGE_SHIFT	12
+#define PMD_SHIFT	21
 #define NODES_SHIFT	0
 #define BIT(n)		(1UL << (n))
 
@@ -31,13 +41,16 @@ struct work_struct { };
 #define __acquires(...)
 #define __releases(...)
 #define __printf(...)
+#define likely(x)	(x)
+#define data_race(x)	(x)
 
-#define min		MIN
-#define max		MAX
+#define min(a, b)	({ __auto_type a_ = (a) + 0; __auto_type b_ = (b) + 0; MIN(a_, b_); })
+#define max(a, b)	({ __auto_type a_ = (a) + 0; __auto_type b_ = (b) + 0; MAX(a_, b_); })
+#define __ffs		__builtin_ctzl
 #define DIV_ROUND_UP	howmany
-#define min_t(type, a, b)		MIN((type)(a), (type)(b))
-#define max_t(type, a, b)		MAX((type)(a), (type)(b))
-#define clamp(n, low, high)		MIN(MAX(n, low), high)
+#define min_t(type, a, b)		min((type)(a), (type)(b))
+#define max_t(type, a, b)		max((type)(a), (type)(b))
+#define clamp(n, low, high)		min(max(n, low), high)
 #define clamp_t(type, n, low, high)	clamp((type)(n), (type)(low), (type)(high))
 #define ilog2(n)			(63 - __builtin_clzl(n))
 #define roundup_pow_of_two(n)		BIT(ilog2((n) - 1) + 1)
@@ -47,6 +60,7 @@ struct work_struct { };
 #define vzalloc(size)			calloc(1, size)
 #define vfree				free
 
+#define barrier()
 #define READ_ONCE(x)			(x)
 #define WRITE_ONCE(x, n)		((x) = (n))
 #define smp_load_acquire(p)		(*(p))	/* One thread needs no barrier. */
@@ -64,23 +78,42 @@ struct work_struct { };
 #define atomic_set(a, n)		((a)->counter = (n))
 #define atomic_inc_return(a)		(++(a)->counter)
 #define atomic_long_read		atomic_read
+#define atomic_long_set			atomic_set
 #define atomic_long_add(n, a)		((a)->counter += (n))
+#define atomic_long_add_return		atomic_long_add
 #define atomic_long_xchg(a, n)		xchg(&(a)->counter, n)
 #define raw_spin_lock_irqsave(lock, flags)	((flags) = (*(lock))++)
 #define raw_spin_trylock_irqsave(lock, flags)	(!raw_spin_lock_irqsave(lock, flags))
 #define raw_spin_unlock_irqrestore(lock, flags)	(*(lock) = (flags))
+#define DEFINE_MUTEX(name)		int name
+#define mutex_lock(lock)		((*(lock))++)
+#define mutex_unlock(lock)		((*(lock))--)
 #define rcu_read_lock()
 #define rcu_read_unlock()
 #define DECLARE_PER_CPU(type, name)	extern type name
 #define this_cpu_add(x, n)		((x) += (n))
 
-/* One clock, in milliseconds */
-extern unsigned long jiffies;
+extern u64 clock_ns;
+#undef HZ
+#define HZ				1000
+#define jiffies				(clock_ns / NSEC_PER_MSEC)
 #define msecs_to_jiffies(ms)		(ms)
-#define ktime_to_ms(ms)			(ms)
-#define ktime_get_coarse()		jiffies
+#define ktime_get_mono_fast_ns()	clock_ns
+#define ktime_get_seconds()		(clock_ns / NSEC_PER_SEC)
 
-#define mdelay(...)			abort()
+/* The sampler's is the only one. */
+struct delayed_work {
+	void (*fn)(struct work_struct *work);
+	u64 due_ns;
+};
+
+extern struct delayed_work *queued_work;
+#define DECLARE_DEFERRABLE_WORK(name, fn)	struct delayed_work name = { fn }
+#define queue_delayed_work(queue, work, delay)	\
+	((queued_work = (work))->due_ns = clock_ns + (delay) * NSEC_PER_MSEC)
+#define mod_delayed_work			queue_delayed_work
+#define cancel_delayed_work_sync(work)		abort()
+
 #define pr_warn_ratelimited(...)
 
 #define TRACE_EVENT(...)
