@@ -156,9 +156,9 @@ static inline unsigned long compat_pages_scanned(void)
 #define compat_swap_read swap_readpage
 #else
 #define compat_swap_read swap_read_folio
-/* Only its address is used. */
-void swap_read_folio(void);
 #endif
+/* Only its address is used. */
+void compat_swap_read(void);
 #ifdef HAVE_swap_io_ctx_sis
 #define COMPAT_SWAP_READ_FOLIO	1
 #else
@@ -287,30 +287,22 @@ static inline void compat_ban_swap(struct scan_control *sc, struct lruvec *lruve
 		sc->may_writepage = 0;
 }
 
-/* The swappiness that asks for anonymous pages alone, or else for those before any other */
-#ifdef HAVE_user_proactive_reclaim
-#define COMPAT_ANON_SWAPPINESS	201
-#else
-#define COMPAT_ANON_SWAPPINESS	200
-#endif
-
-/* The first MGLRU cannot be told, and takes the type that is older or refaults less. */
+/*
+ * MGLRU takes the heap first, and the cache only where that is all young. The swappiness of 201
+ * that newer kernels have would turn the order of the cache around. The first MGLRU cannot be
+ * told at all, and proactive reclaim would keep the pages that a slower node has no room for.
+ */
 static inline void compat_aim_at_anon(struct scan_control *sc, struct lruvec *lruvec)
 {
 #ifdef HAVE_scan_control_proactive_swappiness
-	static int swappiness = COMPAT_ANON_SWAPPINESS;
+	static int swappiness = 200;
 
-	if (compat_uses_mglru(lruvec)) {
+	if (compat_uses_mglru(lruvec) && !numa_demotion_enabled) {
 		sc->proactive = 1;
 		sc->proactive_swappiness = &swappiness;
 	}
 #endif
 	sc->file_is_tiny = 1;
-}
-
-static inline bool compat_mglru_counts_file(const struct scan_control *sc)
-{
-	return !sc->file_is_tiny || COMPAT_ANON_SWAPPINESS <= 200;
 }
 
 /* Whether a scan's share is one of the anonymous pages too */

@@ -18,6 +18,9 @@
 #include "compat.h"
 #include "frames.h"
 
+/* Faults on a page wait while it is looked up, so that ends after so many processes. */
+#define MAX_MAPPINGS	64
+
 struct look {
 	unsigned int mappings;
 	bool young;
@@ -80,7 +83,18 @@ static struct heat_owner owner_of(struct folio *folio)
 	return owner;
 }
 
-bool heat_frame_draw(struct heat_frame *frame, bool *used_twice)
+static enum heat_past past_of(struct folio *folio)
+{
+	if (folio_test_anon(folio) && !folio_test_swapbacked(folio))
+		return HEAT_PAST_FREED;
+	/* Nobody tells the kernel of the later uses of a mapped page until it is scanned. */
+	if (folio_test_active(folio) || folio_test_workingset(folio) || compat_folio_refs(folio) ||
+	    folio_mapped(folio))
+		return HEAT_PAST_TWICE;
+	return HEAT_PAST_ONCE;
+}
+
+bool heat_frame_draw(struct heat_frame *frame, enum heat_past *past)
 {
 	struct folio *folio;
 
@@ -94,12 +108,7 @@ bool heat_frame_draw(struct heat_frame *frame, bool *used_twice)
 	frame->index = data_race(folio->index);
 	frame->owner = owner_of(folio);
 	frame->list = compat_folio_list(folio);
-	/* Nobody tells the kernel of the later uses of a mapped page until it is scanned. */
-	*used_twice = folio_test_active(folio) || folio_test_workingset(folio) ||
-		      compat_folio_refs(folio) || folio_mapped(folio);
-	/* What a program has freed with MADV_FREE is on the file lists, and is not coming back. */
-	if (folio_test_anon(folio) && !folio_test_swapbacked(folio))
-		*used_twice = false;
+	*past = past_of(folio);
 	folio_put(folio);
 	return frame->owner.id;
 }
@@ -110,7 +119,6 @@ static bool clear_young_in(struct folio *folio, struct vm_area_struct *vma, unsi
 	DEFINE_FOLIO_VMA_WALK(pvmw, folio, vma, address, 0);
 	struct look *look = arg;
 
-	look->mappings++;
 	while (page_vma_mapped_walk(&pvmw)) {
 		unsigned long size = pvmw.pte ? PAGE_SIZE : PMD_SIZE;
 		unsigned long start = ALIGN_DOWN(pvmw.address, size);
@@ -126,7 +134,7 @@ static bool clear_young_in(struct folio *folio, struct vm_area_struct *vma, unsi
 		look->young |= mmu_notifier_clear_young(vma->vm_mm, start, start + size);
 #endif
 	}
-	return true;
+	return ++look->mappings < MAX_MAPPINGS;
 }
 
 /* Unlike folio_referenced(), this moves no other page, and heeds MADV_RANDOM mappings too. */
@@ -147,7 +155,7 @@ static bool clear_young(struct folio *folio, unsigned int *mappings)
 		rmap_walk(folio, &control);
 	folio_unlock(folio);
 
-	/* Reclaim, and whoever tracks idle pages, still learn of the use. */
+	/* Where the kernel has these flags, reclaim and the trackers of idle pages learn of it. */
 	if (look.young) {
 		folio_set_young(folio);
 		folio_clear_idle(folio);

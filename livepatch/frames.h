@@ -24,9 +24,9 @@ enum heat_sight { HEAT_SIGHT_GONE, HEAT_SIGHT_UNUSED, HEAT_SIGHT_USED };
 
 /*
  * Takes any page frame. Unless it has an evictable page of a tracked memcg, this returns false
- * and leaves no owner. @used_twice says whether the kernel knows of more than one use.
+ * and leaves no owner.
  */
-bool heat_frame_draw(struct heat_frame *frame, bool *used_twice);
+bool heat_frame_draw(struct heat_frame *frame, enum heat_past *past);
 
 /*
  * Tells whether the page was used since the last look, and adds the processes that it has searched

@@ -113,7 +113,7 @@ static __always_inline void on_eviction(struct folio *folio)
 
 	/* The last page with this entry may have been freed without coming back. */
 	if (type == HEAT_ANON)
-		heat_watch_back(swap_position(folio), pages, NULL);
+		heat_watch_back(swap_position(folio), pages, 0);
 	if (!own)
 		return;
 
@@ -126,12 +126,18 @@ static __always_inline void on_eviction(struct folio *folio)
 		watch_pages(own, folio, type, pages);
 }
 
+/* A read that nobody waits for leaves its timer behind, and the folio may go on to another page. */
+static u64 read_of(const struct folio *folio, pgoff_t index)
+{
+	return ((unsigned long)folio + (index + 1) * GOLDEN_RATIO_64) | 1;
+}
+
 /* A page that is about to be overwritten was not missed. */
 static __always_inline void on_add(struct address_space *mapping, struct folio *folio,
 				   pgoff_t index, gfp_t gfp)
 {
 	heat_watch_back(file_position(mapping, index), folio_nr_pages(folio),
-			gfp & __GFP_WRITE ? NULL : folio);
+			gfp & __GFP_WRITE ? 0 : read_of(folio, index));
 }
 
 /*
@@ -140,17 +146,26 @@ static __always_inline void on_add(struct address_space *mapping, struct folio *
  */
 static noinline void on_swap_read(struct folio *folio)
 {
-	if (heat_watch_back(swap_position(folio), folio_nr_pages(folio), folio))
+	if (heat_watch_back(swap_position(folio), folio_nr_pages(folio), read_of(folio, -1)))
 		folio_set_waiters(folio);
 }
 
-/* A folio that has been used since its read is being unlocked for some other reason. */
+/*
+ * A folio that has been used since its read is being unlocked for some other reason. Nothing holds
+ * it any more, so this reads no further than its first page, and follows no pointer.
+ */
 static noinline void on_wake(struct folio *folio, int bit)
 {
-	bool ahead = folio_test_swapbacked(folio) && folio_test_readahead(folio);
+	unsigned long flags = READ_ONCE(*compat_page_flags(&folio->page));
+	bool used = (flags & BIT(PG_referenced)) || atomic_read(&folio->_mapcount) >= 0;
 
-	if (bit == PG_locked)
-		heat_miss_end(folio, !ahead && !folio_test_referenced(folio) && !folio_mapped(folio));
+	if (bit != PG_locked)
+		return;
+
+	if (flags & BIT(PG_swapbacked))
+		heat_miss_end(read_of(folio, -1), !(flags & BIT(PG_readahead)));
+	else
+		heat_miss_end(read_of(folio, READ_ONCE(folio->index)), !used);
 }
 
 static noinline void on_refault(struct folio *folio)

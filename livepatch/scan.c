@@ -36,7 +36,7 @@ static void aim_at_cache(struct scan_control *sc, struct lruvec *lruvec,
 /* Unlike the classic LRU, MGLRU does not scale a scan down by the memcg's protection. */
 static int mglru_priority(struct scan_control *sc, struct lruvec *lruvec, unsigned long pages)
 {
-	unsigned long size = compat_mglru_counts_file(sc) ? compat_lru_pages(lruvec, true) : 0;
+	unsigned long size = compat_lru_pages(lruvec, true);
 	int priority;
 
 	if (compat_mglru_counts_anon(sc))

@@ -26,12 +26,12 @@ static void place_look(struct place *place, u32 now_s, unsigned int *mappings)
 {
 	struct heat_frame *frame = &place->frame;
 	enum heat_sight sight = HEAT_SIGHT_GONE;
-	bool used_twice;
+	enum heat_past past;
 
 	if (frame->owner.id)
 		sight = heat_frame_look(frame, false, mappings);
 	if (sight == HEAT_SIGHT_GONE) {
-		if (!heat_frame_draw(frame, &used_twice))
+		if (!heat_frame_draw(frame, &past))
 			return;
 		heat_frame_look(frame, false, mappings);
 		place->first_s = now_s;

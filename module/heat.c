@@ -69,7 +69,7 @@ static enum heat_type larger_pool(const struct heat_rating *r)
 	return anon->size > file->size ? HEAT_ANON : HEAT_FILE;
 }
 
-bool heat_drawn(struct heat_owner owner, bool used_twice)
+bool heat_drawn(struct heat_owner owner, enum heat_past past)
 {
 	struct heat_lruvec *vec;
 	unsigned long flags;
@@ -79,7 +79,10 @@ bool heat_drawn(struct heat_owner owner, bool used_twice)
 	vec = heat_table_find_owner(owner);
 	if (vec) {
 		raw_spin_lock_irqsave(&vec->lock, flags);
-		heat_pool_vote(&vec->rating.pools[owner.type], used_twice);
+		if (past == HEAT_PAST_FREED)
+			WRITE_ONCE(vec->rating.freed, true);
+		else
+			heat_pool_vote(&vec->rating.pools[owner.type], past == HEAT_PAST_TWICE);
 		useful = !heat_pool_is_losing(&vec->rating.pools[owner.type]);
 		raw_spin_unlock_irqrestore(&vec->lock, flags);
 	}
@@ -171,6 +174,9 @@ void heat_visit(struct heat_lruvec *vec, const struct heat_visit *visit)
 		heat = heat_rfc_visit(&vec->rating, &s.params, heat, visit);
 	if (visit->reclaimed)
 		vec->own_limit = visit->cause == HEAT_BY_OWN_LIMIT ? OWN_LIMIT_SWEEPS : 0;
+	/* Freed pages cannot be watched. It has come to the others. */
+	if (visit->watchable[HEAT_FILE] > visit->left[HEAT_FILE] / 2)
+		WRITE_ONCE(vec->rating.freed, false);
 	for (type = 0; type < HEAT_NR_TYPES; type++)
 		if (visit->left[type])
 			heat_pool_lost(&vec->rating.pools[type], visit->left[type],
@@ -221,6 +227,8 @@ void heat_rate(struct heat_lruvec *vec, const struct reclaim_supply *supply,
 			offer->value = heat_pool_value(r, type, &moment->costs, supply->swappiness);
 			offer->use = heat_pool_use(r, type);
 			offer->losing = heat_pool_is_losing(pool);
+			offer->freed = type == HEAT_FILE && r->freed;
+			offer->last = pool->last;
 		} else {
 			offer->value = 1;
 			offer->use = HEAT_SILENT;
@@ -232,6 +240,13 @@ void heat_rate(struct heat_lruvec *vec, const struct reclaim_supply *supply,
 	if (s.adaptive && moment->price)
 		heat = heat_of_pool(vec, larger_pool(r), moment->price);
 	rating_unlock_with(vec, &s, heat);
+}
+
+/* Whether a pool is worth much more than in an offer with that @last and @freed. Takes no lock. */
+bool heat_has_risen(const struct heat_lruvec *vec, enum heat_type type, int last, bool freed)
+{
+	return freed ? !READ_ONCE(vec->rating.freed) :
+		       READ_ONCE(vec->rating.pools[type].last) >= last + HEAT_BAND;
 }
 
 /* As of the latest survey, in a tree with that @price. An untracked memcg is cold. */

@@ -30,17 +30,21 @@ struct heat_moment {
  * @value: under rfc, the same for all
  * @use: what that rests on
  * @losing: it has lately lost pages
+ * @freed: its next pages are free for the taking
+ * @last: its rate at its latest hit
  * @fresh: so many of its pages have yet to have their chance of being used
  */
 struct heat_offer {
 	int value;
 	enum heat_use use;
 	bool losing;
+	bool freed;
+	int last;
 	u32 fresh;
 };
 
 /* Samples of resident pages. The first two return whether the pool has a use for more. */
-bool heat_drawn(struct heat_owner owner, bool used_twice);
+bool heat_drawn(struct heat_owner owner, enum heat_past past);
 bool heat_seen(struct heat_owner owner, u64 us, bool used);
 
 /* Samples of evicted pages. The first returns the tick to pass to the second. */
@@ -52,6 +56,7 @@ void heat_visit(struct heat_lruvec *vec, const struct heat_visit *visit);
 void heat_rate(struct heat_lruvec *vec, const struct reclaim_supply *supply,
 	       const struct heat_moment *moment, struct heat_offer *offers);
 
+bool heat_has_risen(const struct heat_lruvec *vec, enum heat_type type, int last, bool freed);
 u32 heat_of_pool(const struct heat_lruvec *vec, enum heat_type type, int price);
 const char *heat_explain(struct heat_lruvec *vec, int price, bool hot, u32 *heat);
 void heat_settle(struct heat_lruvec *vec, enum heat_settle how);

@@ -3,7 +3,7 @@
  * Times the misses of watched pages, from when a read begins until it wakes the task that waits
  * for it. A read that nobody waits for has no end here, and costs nothing.
  *
- * A timer only names its folio and its pool, and nothing runs on behalf of the task. So a read
+ * A timer only names its read and its pool, and nothing runs on behalf of the task. So a read
  * that hangs holds up nobody else. This is statistics: a race for a timer spoils one sample.
  */
 #include <linux/hash.h>
@@ -23,7 +23,7 @@
 #define FIRST_READ_US	200
 
 static struct timer {
-	const void *folio;
+	u64 read;
 	u64 began_ns;
 	u64 owner;
 	u32 watched;
@@ -38,45 +38,45 @@ union packed_owner {
 /* For each type, times USUAL_MISSES; 0 until there has been one */
 static u64 usual_us[HEAT_NR_TYPES];
 
-static struct timer *timer_of(const void *folio)
+static struct timer *timer_of(u64 read)
 {
-	return &timers[hash_ptr(folio, TIMER_BITS)];
+	return &timers[hash_64(read, TIMER_BITS)];
 }
 
-void heat_miss_begin(const void *folio, struct heat_owner owner, u32 watched, u32 pages)
+void heat_miss_begin(u64 read, struct heat_owner owner, u32 watched, u32 pages)
 {
 	union packed_owner packed = { .owner = owner };
-	struct timer *timer = timer_of(folio);
+	struct timer *timer = timer_of(read);
 
 	WRITE_ONCE(timer->began_ns, ktime_get_mono_fast_ns());
 	WRITE_ONCE(timer->owner, packed.word);
 	WRITE_ONCE(timer->watched, watched);
 	WRITE_ONCE(timer->pages, pages);
 	/* Pairs with the acquire below. */
-	smp_store_release(&timer->folio, folio);
+	smp_store_release(&timer->read, read);
 }
 
-/* Without @waited, the folio's timer is left over from a read that nobody waited for. */
-void heat_miss_end(const void *folio, bool waited)
+/* Without @waited, the timer is left over from a read that nobody waited for. */
+void heat_miss_end(u64 read, bool waited)
 {
-	struct timer *timer = timer_of(folio);
+	struct timer *timer = timer_of(read);
 	union packed_owner packed;
 	u64 us, usual;
 
 	/* Pairs with the release above. */
-	if (likely(smp_load_acquire(&timer->folio) != folio))
+	if (likely(smp_load_acquire(&timer->read) != read))
 		return;
 
-	WRITE_ONCE(timer->folio, NULL);
+	WRITE_ONCE(timer->read, 0);
 	if (!waited)
 		return;
 
 	packed.word = READ_ONCE(timer->owner);
 	us = heat_sub(ktime_get_mono_fast_ns(), READ_ONCE(timer->began_ns)) / NSEC_PER_USEC;
-	us = clamp_t(u64, us, 1, U32_MAX);
+	usual = READ_ONCE(usual_us[packed.owner.type]) ?: (us + 1) * USUAL_MISSES;
+	us = clamp_t(u64, min(us, usual / USUAL_MISSES * HEAT_COST_RANGE), 1, U32_MAX);
 	heat_waited(packed.owner, us * READ_ONCE(timer->watched) / READ_ONCE(timer->pages));
 
-	usual = READ_ONCE(usual_us[packed.owner.type]) ?: us * USUAL_MISSES;
 	usual += min(us, usual / USUAL_MISSES * MAX_OUTLIER) - usual / USUAL_MISSES;
 	WRITE_ONCE(usual_us[packed.owner.type], usual);
 }

@@ -4,9 +4,12 @@
 
 #include "table.h"
 
-/* @watched of the folio's @pages were @owner's samples. Neither function follows @folio. */
-void heat_miss_begin(const void *folio, struct heat_owner owner, u32 watched, u32 pages);
-void heat_miss_end(const void *folio, bool waited);
+/*
+ * @read is any number but 0 that tells a read from all others, the later ones into the same folio
+ * included. @watched of its @pages were @owner's samples.
+ */
+void heat_miss_begin(u64 read, struct heat_owner owner, u32 watched, u32 pages);
+void heat_miss_end(u64 read, bool waited);
 
 struct heat_costs heat_miss_costs(void);
 

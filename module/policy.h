@@ -18,6 +18,11 @@
 /* They are below this, and 0 is less than any that can be earned. */
 #define HEAT_MAX_VALUE		4096
 
+/* Values are known to no better than a factor of four, so pools within that share a loss. */
+#define HEAT_BAND		(2 * HEAT_DOUBLING)
+/* A miss is at most so many times cheaper or dearer than a usual one. */
+#define HEAT_COST_RANGE		64
+
 enum heat_level { HEAT_COLD, HEAT_WARM, HEAT_HOT, HEAT_NR_LEVELS };
 /* As the kernel indexes its lists */
 enum heat_type { HEAT_ANON, HEAT_FILE, HEAT_NR_TYPES };
@@ -31,6 +36,9 @@ enum heat_use {
 	/* Its value rests on hits. */
 	HEAT_IN_USE,
 };
+
+/* What the kernel knows of the use of a page */
+enum heat_past { HEAT_PAST_ONCE, HEAT_PAST_TWICE, HEAT_PAST_FREED };
 
 struct heat_params {
 	u32 warm_threshold;
@@ -53,7 +61,7 @@ struct heat_params {
  * @tick: its clock, which wraps
  * @waited_us: for how long tasks have waited in @timed misses
  * @hits: samples that were wanted within @exposure
- * @last: the rate at the latest hit
+ * @last: the rate at the latest hit; may be read without the lock
  * @held: an earlier rate, on its way down by decay
  * @value: as of the latest survey; may be read without the lock
  * @timed: watched pages that have lately come back
@@ -87,12 +95,16 @@ struct heat_pool {
  * @decayed_ms: when the present interval of decay began
  * @now_us: adaptive: the time up to which the pools have been aged
  * @activations: rfc: the kernel's count at the last visit
+ * @freed: its file lists hold pages that it has given up with MADV_FREE
  * @pools: under rfc, only their sizes are kept
  */
 struct heat_rating {
 	u64 decayed_ms;
-	u64 now_us;
-	u64 activations;
+	union {
+		u64 now_us;
+		u64 activations;
+	};
+	bool freed;
 	struct heat_pool pools[HEAT_NR_TYPES];
 };
 

@@ -49,6 +49,8 @@
 #define WINDOW		(64 * ONE)
 /* Fewer hits may be chance, such as a page that was caught in the middle of its one use. */
 #define ENOUGH_HITS	(4 * ONE)
+/* A pool has fallen silent when it is so many hits short. */
+#define MISSING_HITS	(16 * ONE)
 /* Keeps the logarithm of a rate above 0. */
 #define RATE_BIAS	(64 * HEAT_DOUBLING)
 
@@ -90,8 +92,6 @@ static const u32 silent_samples[HEAT_NR_TYPES] = { [HEAT_ANON] = 128, [HEAT_FILE
 #define TIMED		128
 /* Until a pool's own say otherwise, it is credited with so many of the host's usual waits. */
 #define UNTIMED		2
-/* Against those, a miss is at most so much cheaper or dearer. A loop still occupies the disk. */
-#define COST_RANGE	64
 /* An anonymous page has to be written first. A disk does that slowly, and in the way of reads. */
 #define QUICK_SWAP_COST	2
 #define SLOW_SWAP_COST	8
@@ -163,11 +163,18 @@ static int rate_by_silence(const struct heat_rating *r, enum heat_type type)
 	return pool->hits ? min_t(int, rate, pool->last) : rate;
 }
 
+/* Whether so many hits have failed to come since the last one that it cannot be chance */
+static bool is_silent(const struct heat_pool *pool)
+{
+	return pool->last - rate_by_hits(pool) >
+	       heat_log(pool->hits + MISSING_HITS) - heat_log(pool->hits);
+}
+
 static int rate_earned(const struct heat_rating *r, enum heat_type type)
 {
 	int by_hits = rate_by_hits(&r->pools[type]), by_silence = rate_by_silence(r, type);
 
-	return max(by_hits, by_silence);
+	return is_silent(&r->pools[type]) ? by_silence : max(by_hits, by_silence);
 }
 
 /* New evidence displaces old. Time alone does not, so a pool without samples keeps its rate. */
@@ -185,7 +192,7 @@ static void hit(struct heat_rating *r, enum heat_type type, u32 weight)
 		pool->hits = WINDOW;
 	}
 
-	pool->last = rate_by_hits(pool);
+	WRITE_ONCE(pool->last, rate_by_hits(pool));
 	pool->heard_ms = now_ms(r);
 	if (pool->hits >= ENOUGH_HITS)
 		pool->held = max(pool->held, pool->last);
@@ -347,10 +354,7 @@ enum heat_use heat_pool_use(const struct heat_rating *r, enum heat_type type)
 {
 	const struct heat_pool *pool = &r->pools[type];
 
-	/* A silence that has cost it less than half of its rate is only a pause. */
-	if (pool->hits >= ENOUGH_HITS && rate_by_hits(pool) > pool->last - HEAT_DOUBLING)
-		return HEAT_IN_USE;
-	if (pool->held > rate_earned(r, type))
+	if ((pool->hits >= ENOUGH_HITS && !is_silent(pool)) || pool->held > rate_earned(r, type))
 		return HEAT_IN_USE;
 	return is_read_once(pool, type) ? HEAT_READ_ONCE : HEAT_SILENT;
 }
@@ -360,8 +364,9 @@ static int cost_of(const struct heat_pool *pool, enum heat_type type,
 {
 	u64 usual = costs->read_us[type];
 	int own = heat_log(pool->waited_us + UNTIMED * usual) - heat_log(pool->timed + UNTIMED);
-	int least = heat_log(costs->read_us[HEAT_FILE]) - heat_log(COST_RANGE);
-	int cost = max(min(own, heat_log(usual * COST_RANGE)), least);
+	/* A loop that never waits still occupies the disk. */
+	int least = heat_log(costs->read_us[HEAT_FILE]) - heat_log(HEAT_COST_RANGE);
+	int cost = max(min(own, heat_log(usual * HEAT_COST_RANGE)), least);
 
 	if (type == HEAT_FILE)
 		return cost;

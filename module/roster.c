@@ -73,16 +73,6 @@ static int rank_of(const struct heat_candidate *candidate, int price, int least_
 	return HEAT_RANK(candidate->staged ? stage : heat_stage_of(value, price), value);
 }
 
-static void victim_publish(struct heat_victim *to, const struct heat_victim *from)
-{
-	WRITE_ONCE(to->id, from->id);
-	WRITE_ONCE(to->pages, from->pages);
-	WRITE_ONCE(to->fresh, from->fresh);
-	WRITE_ONCE(to->rank, from->rank);
-	WRITE_ONCE(to->type, from->type);
-	WRITE_ONCE(to->idle, from->idle);
-}
-
 /* Uses the draft up. No heap ranks as cheaper than @least_heap_value. */
 void heat_draft_publish(struct heat_draft *draft, struct heat_roster *roster, int price,
 			int least_heap_value)
@@ -104,8 +94,9 @@ void heat_draft_publish(struct heat_draft *draft, struct heat_roster *roster, in
 				       rank_of(&draft->left_out[shelf], price, least_heap_value));
 	}
 
+	/* Any mix of two victims makes a harmless one. */
 	for (i = 0; i < count; i++)
-		victim_publish(&roster->victims[i], sorted[i]);
+		data_race(roster->victims[i] = *sorted[i]);
 	WRITE_ONCE(roster->count, count);
 	WRITE_ONCE(roster->left_out, left_out);
 	WRITE_ONCE(roster->price, price);

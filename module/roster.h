@@ -15,8 +15,6 @@ enum heat_stage {
 /* A rank is a stage, and then a value. */
 #define HEAT_RANK(stage, value)	((stage) * HEAT_MAX_VALUE + (value))
 #define HEAT_ALL_RANKS		HEAT_RANK(HEAT_NR_STAGES, 0)
-/* Values are known to no better than a factor of four, so pools within that share the loss. */
-#define HEAT_BAND		(2 * HEAT_DOUBLING)
 
 /* Heaps, cache and small pools of either type have room of their own, or one could fill it all. */
 #define HEAT_NR_SHELVES		(HEAT_NR_TYPES + 1)
@@ -29,16 +27,20 @@ enum heat_stage {
  * @pages: what it had to give
  * @fresh: those of them that go only after all victims have given their others
  * @rank: its place in the order
+ * @last: as in its offer
  * @type: an enum heat_type
  * @idle: it is cache that nobody is expected to miss
+ * @freed: as in its offer
  */
 struct heat_victim {
 	int id;
 	u32 pages;
 	u32 fresh;
 	u16 rank;
+	s16 last;
 	u8 type;
 	bool idle;
+	bool freed;
 };
 
 /**
@@ -90,14 +92,6 @@ void heat_draft_publish(struct heat_draft *draft, struct heat_roster *roster, in
 			int least_heap_value);
 int heat_stage_of(int value, int price);
 int heat_roster_pick(const struct heat_roster *roster, unsigned long open, u32 turn);
-
-static inline struct heat_victim heat_victim_read(const struct heat_victim *victim)
-{
-	return (struct heat_victim) {
-		READ_ONCE(victim->id), READ_ONCE(victim->pages), READ_ONCE(victim->fresh),
-		READ_ONCE(victim->rank), READ_ONCE(victim->type), READ_ONCE(victim->idle),
-	};
-}
 
 static inline enum heat_override heat_override_in(const struct heat_roster *roster,
 						  const struct heat_lruvec *vec)

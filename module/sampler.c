@@ -60,18 +60,18 @@ static u32 sample_begin(struct sample *sample, u64 now_us, unsigned int *mapping
 {
 	struct heat_frame *frame = &sample->frame;
 	enum heat_sight sight;
-	bool used_twice;
+	enum heat_past past;
 
-	if (!heat_frame_draw(frame, &used_twice))
+	if (!heat_frame_draw(frame, &past))
 		return RETRY;
-	if (!heat_drawn(frame->owner, used_twice))
+	if (!heat_drawn(frame->owner, past))
 		return rest(sample);
 
 	sight = heat_frame_look(frame, false, mappings);
 	if (sight == HEAT_SIGHT_GONE)
 		return rest(sample);
 
-	sample->primed = used_twice || sight == HEAT_SIGHT_USED;
+	sample->primed = past == HEAT_PAST_TWICE || sight == HEAT_SIGHT_USED;
 	sample->seen_us = now_us;
 	sample->born = beat;
 	return 1;
@@ -83,8 +83,10 @@ static u32 sample_look(struct sample *sample, u64 now_us, unsigned int *mappings
 	bool hit = sight == HEAT_SIGHT_USED && sample->primed;
 	u32 age = beat - sample->born;
 
-	if (sight == HEAT_SIGHT_GONE ||
-	    !heat_seen(sample->frame.owner, heat_sub(now_us, sample->seen_us), hit) || hit ||
+	/* Whatever has taken the place of its page is new, and nothing is known of it yet. */
+	if (sight == HEAT_SIGHT_GONE)
+		return sample_begin(sample, now_us, mappings);
+	if (!heat_seen(sample->frame.owner, heat_sub(now_us, sample->seen_us), hit) || hit ||
 	    age >= LIFE)
 		return rest(sample);
 

@@ -74,7 +74,7 @@ static bool is_futile(struct heat_pool *pool, unsigned long pages, u32 ticks)
 
 static void enroll(struct survey *survey, struct mem_cgroup *memcg, struct heat_lruvec *vec,
 		   const struct reclaim_supply *supply, enum heat_type type,
-		   const struct heat_offer *offer)
+		   struct heat_offer *offer)
 {
 	enum heat_override override = heat_override_in(&survey->tree->roster, vec);
 	unsigned long pages = supply->spare[type], fresh = 0;
@@ -99,8 +99,13 @@ static void enroll(struct survey *survey, struct mem_cgroup *memcg, struct heat_
 	if (is_futile(&vec->rating.pools[type], pages, survey->moment.ticks))
 		return;
 
+	if (offer->freed) {
+		offer->value = 1;
+		offer->use = HEAT_READ_ONCE;
+		fresh = 0;
+	}
 	candidate.staged = override == HEAT_OVERRIDE_FIRST || !heat_is_adaptive();
-	if (!candidate.staged && !small) {
+	if (!candidate.staged && !small && !offer->freed) {
 		heat_market_add(&survey->market, offer->value, offer->use, offer->losing);
 	} else if (candidate.staged && override != HEAT_OVERRIDE_FIRST) {
 		struct heat_params params = heat_params();
@@ -114,6 +119,8 @@ static void enroll(struct survey *survey, struct mem_cgroup *memcg, struct heat_
 		.pages = min_t(unsigned long, max(pages, fresh), U32_MAX),
 		.fresh = fresh,
 		.rank = HEAT_RANK(stage, offer->value),
+		.last = offer->last,
+		.freed = offer->freed,
 		.type = type,
 		.idle = type == HEAT_FILE && offer->use != HEAT_IN_USE,
 	};

@@ -15,8 +15,8 @@
 
 #include "livepatch/memcgs.h"
 #include "livepatch/reclaim.h"
+#include "heat.h"
 #include "inject.h"
-#include "settings.h"
 #include "stats.h"
 #include "survey.h"
 #include "walk.h"
@@ -119,14 +119,16 @@ static void count_scan(struct walk *walk, const struct heat_victim *victim,
 	}
 }
 
-/* Since the survey the operator may have marked it, or its ID may have gone to a new memcg. */
+/* Since the survey it may have begun to miss its pages, or its ID may have gone to a new memcg. */
 static bool is_misplaced(const struct walk *walk, const struct heat_lruvec *vec,
 			 const struct heat_victim *victim)
 {
 	bool first = victim->rank < HEAT_RANK(HEAT_STAGE_LEVEL, 0);
 
-	return !vec || heat_override_in(&walk->tree->roster, vec) !=
-		       (first ? HEAT_OVERRIDE_FIRST : HEAT_OVERRIDE_NONE);
+	if (!vec || heat_override_in(&walk->tree->roster, vec) !=
+		    (first ? HEAT_OVERRIDE_FIRST : HEAT_OVERRIDE_NONE))
+		return true;
+	return !first && heat_has_risen(vec, victim->type, victim->last, victim->freed);
 }
 
 /* Returns whether the pool, which is victim @i of the roster, is worth another visit. */
@@ -213,8 +215,9 @@ static int choose(struct walk *walk, struct heat_victim *victim)
 				i = other;
 		}
 
-		/* Each member is whole, and any mix of two rosters' makes a harmless victim. */
-		*victim = heat_victim_read(&roster->victims[i]);
+		/* It may be torn, so the limit also keeps its rank within the stages. */
+		*victim = data_race(roster->victims[i]);
+		barrier();
 		if (victim->rank >= rank_limit(walk))
 			break;
 		if (passes_over_slow(walk) && test_bit(i, &tree->slow))
@@ -259,7 +262,7 @@ static bool has_missed_some(const struct walk *walk, const struct heat_victim *n
 	const struct heat_roster *roster = &walk->tree->roster;
 
 	/* Fresh pages count only in a drain, so a pool that has no others is not on record. */
-	if (at_end && (walk->stale || walk->drains))
+	if (walk->stale || (at_end && walk->drains))
 		return true;
 	return READ_ONCE(roster->left_out) + (at_end ? 0 : HEAT_BAND) < next->rank;
 }

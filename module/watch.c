@@ -87,10 +87,10 @@ void heat_watch_evicted(struct heat_lruvec *vec, enum heat_type type, u64 positi
 }
 
 /*
- * The pages are about to be read into @folio. Without one they are gone for good, or overwritten.
+ * The pages are about to come back by @read. At 0 they are gone for good, or overwritten.
  * Returns whether the read is being timed.
  */
-bool heat_watch_back(u64 position, unsigned long pages, const void *folio)
+bool heat_watch_back(u64 position, unsigned long pages, u64 read)
 {
 	struct heat_owner owner, timed;
 	unsigned long i, watched = 0;
@@ -100,16 +100,16 @@ bool heat_watch_back(u64 position, unsigned long pages, const void *folio)
 		if (likely(smp_load_acquire(&slot_of(position)->position) != position))
 			continue;
 
-		owner = slot_close(slot_of(position), position, folio);
+		owner = slot_close(slot_of(position), position, read);
 		if (owner.id) {
 			timed = owner;
 			watched++;
 		}
 	}
-	if (likely(!watched || !folio))
+	if (likely(!watched || !read))
 		return false;
 
-	heat_miss_begin(folio, timed, watched, pages);
+	heat_miss_begin(read, timed, watched, pages);
 	return true;
 }
 

@@ -18,7 +18,7 @@ void heat_watch_exit(void);
  */
 void heat_watch_evicted(struct heat_lruvec *vec, enum heat_type type, u64 position,
 			bool used_twice);
-bool heat_watch_back(u64 position, unsigned long pages, const void *folio);
+bool heat_watch_back(u64 position, unsigned long pages, u64 read);
 
 /* How many of a folio's pages to watch. @key is any number that tells it from the others. */
 static inline unsigned int heat_watch_samples(const struct heat_pool *pool, u64 key, u64 pages)
