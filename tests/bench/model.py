@@ -267,7 +267,7 @@ HOSTS = {
     "capped": Host(
         [replace(t, in_parent=True) for t in [service(90)] * 3 + [stream(100)]], parent_mb=330
     ),
-    "workers": Host([Tenant(heap=used(40, 8), hot=True)] * 12, swap_s=4e-3, settle_s=60),
+    "workers": Host([Tenant(heap=used(14, 1.7), hot=True)] * 32, swap_s=1e-3, settle_s=20),
 }
 # Their hot tenants do not fit.
 WITHOUT_ORACLE = ["equal", "skewed", "workers"]

@@ -6,11 +6,11 @@ from statistics import mean
 
 import pytest
 
-from ..bench.model import HOSTS, WITHOUT_ORACLE, Host, Tenant, service, stream
+from ..bench.model import HOSTS, WITHOUT_ORACLE, Host, Pool, Tenant, idle, service, stream, used
 
 pytestmark = pytest.mark.xdist_group("model")
 TERABYTE_MB = 2**20
-# Below this share of its touches, a tenant's misses are those of a probe or two.
+# Below this share of its touches, a tenant's misses only show that it needs its pages.
 NOISE = 0.002
 
 
@@ -36,17 +36,25 @@ def test_a_thousandfold_scale_changes_no_tenants_miss_rate(name, scale):
         assert after == pytest.approx(before, rel=0.05, abs=NOISE)
 
 
+def terabyte():
+    databases = [Tenant(Pool(60_000, 60_000 * 256 / (3 * 3600)), hot=True)] * 10
+    tenants = [*databases, *[idle(30)] * 9990, stream(100, mb=50 * TERABYTE_MB)]
+    return Host(tenants, TERABYTE_MB, 1e-3, 6 * 3600, 3 * 3600)
+
+
 def test_a_terabyte_of_ten_thousand_cgroups_with_reuse_over_hours():
-    databases = [Tenant(60_000, 60_000 * 256 / (3 * 3600), hot=True)] * 10
-    tenants = [*databases, *[Tenant(30)] * 9990, stream(100, mb=50 * TERABYTE_MB)]
-    assert gap_closed(Host(tenants, TERABYTE_MB, 1e-3, 6 * 3600, 3 * 3600)) > 0.97
+    assert gap_closed(terabyte()) > 0.97
+
+
+def test_the_module_takes_under_32_mb_of_that_terabyte():
+    assert terabyte().run("heat")[0].module_bytes < 32e6
 
 
 def test_a_crowd_of_idle_cgroups_pays_for_a_service_that_grows():
-    late = replace(service(300), in_order=True, start_s=1)
-    *idle, grown = Host([*[Tenant(1)] * 400, late], settle_s=40).run("heat")
+    late = replace(stream(31.25, 300, waits=1 / 4), start_s=1)
+    *crowd, grown = Host([*[idle(1)] * 400, late], settle_s=40).run("heat")
     assert grown.mb > 299
-    assert sum(outcome.mb for outcome in idle) > 120
+    assert sum(outcome.mb for outcome in crowd) > 120
 
 
 @pytest.mark.parametrize("pause_ms", [4, 16, 400])
@@ -96,15 +104,22 @@ def test_a_loop_that_cannot_fit_earns_nothing_by_growing(loop_mb):
 
 
 @pytest.mark.parametrize("loop_mb", [80, 120])
-def test_a_quick_loop_that_fits_stays_in_memory(loop_mb):
-    _, loop = Host([service(200, 8), stream(loop_mb, loop_mb)], 200, settle_s=30).run("heat")
+def test_a_quick_loop_that_fits_and_waits_for_its_misses_stays_in_memory(loop_mb):
+    tenants = [service(200, 8), stream(loop_mb, loop_mb, waits=1 / 4)]
+    _, loop = Host(tenants, 200, settle_s=30).run("heat")
     assert loop.mb > loop_mb - 2
 
 
-def test_a_cgroup_that_has_gone_idle_is_found_by_a_probe():
+@pytest.mark.parametrize("factor", [1, 1000])
+def test_a_paced_loop_wins_no_memory_from_a_reader_that_waits(factor):
+    """The loop wants each of its pages six times as often."""
+    host = Host([service(150, 8), stream(80, 120)], 200, settle_s=30).larger(factor)
+    assert host.run("heat")[0].mb > 148 * factor
+
+
+def test_a_cgroup_that_has_gone_idle_gives_way():
     gone = replace(service(150, 1), stop_s=20)
-    idle, _ = Host([gone, service(400, 16)], settle_s=200).run("heat")
-    assert idle.mb < 50
+    assert Host([gone, service(400, 16)], settle_s=200).run("heat")[0].mb < 50
 
 
 def test_the_newly_busy_take_over_from_the_newly_idle():
@@ -114,8 +129,8 @@ def test_the_newly_busy_take_over_from_the_newly_idle():
 
 
 def test_a_stream_pays_before_an_idle_cgroup_that_may_wake():
-    idle, _ = Host([Tenant(300), replace(stream(100), start_s=15)], settle_s=60).run("heat")
-    assert idle.mb > 297
+    asleep, _ = Host([idle(300), replace(stream(100), start_s=15)], settle_s=60).run("heat")
+    assert asleep.mb > 297
 
 
 def test_a_service_that_is_doing_well_reads_as_hot():
@@ -123,29 +138,112 @@ def test_a_service_that_is_doing_well_reads_as_hot():
     assert min(outcome.heat for outcome in services) >= 8 and backup.heat == 0
 
 
-def harmed_at(outcomes):
-    return [outcome.harmed_at for outcome in outcomes if outcome.harmed_at]
+@pytest.mark.parametrize("factor", [1, 1000])
+def test_a_service_that_never_lost_a_page_reads_as_hot(factor):
+    tenants = [service(90), Tenant(heap=used(90)), idle(100)]
+    *services, unused = Host(tenants, settle_s=60).larger(factor).run("heat")
+    assert [outcome.mb for outcome in services] == pytest.approx([90 * factor] * 2)
+    assert min(outcome.heat for outcome in services) >= 8 > unused.heat
+
+
+@pytest.mark.parametrize("factor", [1, 1000])
+@pytest.mark.parametrize("quick_swap", [False, True])
+def test_a_service_with_a_heap_that_starts_beside_idle_cache_gets_its_cache(quick_swap, factor):
+    swap_s = 10e-6 if quick_swap else 1e-3
+    host = replace(HOSTS["newcomer"], quick_swap=quick_swap, swap_s=swap_s, settle_s=45)
+    _, newcomer = host.larger(factor).run("heat")
+    assert min(newcomer.cache.mb, newcomer.heap.mb) > 148 * factor
+
+
+@pytest.mark.parametrize("factor", [1, 1000])
+def test_a_service_that_restarts_is_not_swapped_beside_idle_cache(factor):
+    pools = used(60, resident=False), used(100, 1, resident=False)
+    restarting = Tenant(*pools, start_s=5, period_s=10, work_s=9, exits=True)
+    host = Host([idle(300), restarting, stream(20)], settle_s=40, measure_s=3).larger(factor)
+    outcome = host.run("heat")[1]
+    assert not outcome.swapped and outcome.miss_share < NOISE
+
+
+@pytest.mark.parametrize("factor", [1, 1000])
+def test_a_collectors_heap_is_not_swapped_for_a_job_that_does_not_fit(factor):
+    collector = Tenant(heap=Pool(70, 70 * 256 / 0.1, in_order=True), period_s=5, work_s=0.1)
+    job = Tenant(used(220, resident=False), start_s=10)
+    host = Host([collector, job], 256, settle_s=60, swap_s=1e-3).larger(factor)
+    assert not host.run("heat")[0].swapped
+
+
+@pytest.mark.parametrize("factor", [1, 1000])
+def test_a_few_of_many_alike_workers_on_slow_swap_starve_for_a_gain(factor):
+    host = HOSTS["workers"].larger(factor)
+    assert host.requests_per_s("heat") > 1.2 * host.requests_per_s("stock")
+    starved = [outcome for outcome in host.run("heat") if outcome.miss_share > 0.05]
+    assert 0 < len(starved) <= len(host.tenants) / 4
+
+
+def test_silence_orders_pools_by_age():
+    ended = [replace(service(100, 1), stop_s=stop_s) for stop_s in (10, 460, 595)]
+    late = Tenant(used(250, 1, resident=False), start_s=600)
+    oldest, older, old, _ = Host([*ended, late], disk_s=20e-6, settle_s=610).run("heat")
+    assert oldest.mb < 10 and older.mb < 90 and old.mb > 99
+
+
+def test_swappiness_decides_between_a_heap_and_cache_that_are_alike():
+    def heap_mb(swappiness):
+        tenants = [Tenant(heap=used(250), swappiness=swappiness), service(250)]
+        return Host(tenants, settle_s=60).run("heat")[0].mb
+
+    assert heap_mb(0) == 250 and heap_mb(60) > 248 and heap_mb(199) < 185
+
+
+def test_each_tree_has_its_own_price():
+    inside = [replace(service(mb, ms), in_parent=True) for mb, ms in [(60, 1), (150, 10)]]
+    outside = [service(100, 60), service(250, 3000)]
+    host = Host([*inside, *outside], parent_mb=160, settle_s=200, measure_s=60)
+    fast, squeezed, spared, slow = host.run("heat")
+    assert fast.mb > 59 and squeezed.mb < 101 and spared.mb > 98 and slow.mb < 175
+    assert squeezed.price > spared.price + 3 * 16
+    assert squeezed.cache.value > spared.cache.value
+    assert squeezed.heat < 8 <= spared.heat
+
+
+def beside_an_idle_heap(in_parent, **host):
+    """Returns what becomes of that heap, and of the reader that needs its room."""
+    tenants = [Tenant(heap=Pool(150)), Tenant(used(200, 1, resident=False), start_s=300)]
+    tenants = [replace(tenant, in_parent=in_parent) for tenant in tenants]
+    return Host(tenants, settle_s=330, **host).run("heat")
+
+
+def test_a_task_at_a_parents_limit_leaves_slow_swap_to_the_worker():
+    heap, reader = beside_an_idle_heap(True, parent_mb=300)
+    assert heap.swapped_by_worker and not heap.swapped_by_tasks and reader.mb > 198
+
+
+def test_a_task_in_direct_reclaim_leaves_slow_swap_to_kswapd():
+    heap, reader = beside_an_idle_heap(False, mb=300, awaited=0.5)
+    assert heap.swapped_by_kswapd and not heap.swapped_by_tasks and reader.mb > 198
+
+
+def test_a_waiting_task_swaps_where_that_is_quick():
+    heap, reader = beside_an_idle_heap(True, parent_mb=300, quick_swap=True, swap_s=10e-6)
+    assert heap.swapped_by_tasks and not heap.swapped_by_worker and reader.mb > 198
 
 
 @pytest.mark.parametrize("name", HOSTS)
 def test_the_guard_leaves_a_sound_order_alone(name):
-    assert not harmed_at(HOSTS[name].run("heat"))
+    assert not any(outcome.harmed_at for outcome in HOSTS[name].run("heat"))
 
 
 @pytest.mark.parametrize("factor", [1, 1000])
-@pytest.mark.parametrize("name", ["backup", "rescan", "idle"])
-def test_a_policy_that_ranks_the_wrong_way_round_is_caught_at_any_size(name, factor):
+@pytest.mark.parametrize("name", ["backup", "rescan", "idle", "equal", "skewed", "capped"])
+def test_no_busy_tenant_is_much_slower_than_on_stock(name, factor):
     host = replace(HOSTS[name], settle_s=30).larger(factor)
-    stock, backwards = host.run("stock"), host.run("backwards")
-    (turnovers,) = harmed_at(backwards)
-    assert turnovers < 2
-    for before, after in zip(stock, backwards, strict=True):
+    for before, after in zip(host.run("stock"), host.run("heat"), strict=True):
         assert after.touches_per_s >= 0.95 * before.touches_per_s
 
 
-def test_the_guard_probes_idle_memory_that_a_policy_spares_without_evidence():
-    idle, *services = Host([Tenant(150), service(170), service(170)], settle_s=90).run("backwards")
-    assert 0 < min(harmed_at(services)) < 2 and idle.mb < 130
+def test_idle_memory_is_not_spared_for_lack_of_evidence():
+    unused, *_ = Host([idle(150), service(170), service(170)], settle_s=90).run("heat")
+    assert unused.mb < 130
 
 
 def test_the_guard_steps_back_from_scanning_in_vain():

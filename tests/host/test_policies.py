@@ -12,12 +12,15 @@ POLICIES = ["adaptive", "rfc"]
 SEEDS = range(40)
 DEFAULTS = ("p", 4, 8, 12, 1000, 1)
 FROZEN = ("p", 4, 8, 12, 2**32 - 1, 1)
-RANDOM, SEQUENTIAL = 256, 64
-COMPETITION, PROBE, OWN_LIMIT = range(3)
-HEAT, STREAM = range(2)
+COMPETITION, OWN_LIMIT = range(2)
+ANON, FILE = range(2)
+HEAT, VALUE, USE, FRESH = range(4)
+READ_ONCE, SILENT, IN_USE = range(3)
 TURNOVER = 256
-# So large a tree that one memcg's losses leave the price at its lowest
-VAST = 2**34
+# The steps of a value for a factor of two, and the highest value
+DOUBLING, TOP = 16, 2048
+DISK_US = 200
+DAY_MS = 86_400_000
 pytestmark = pytest.mark.xdist_group("policies")
 
 
@@ -39,8 +42,16 @@ def visit(now, reclaimed, scanned=None, activations=0, cause=COMPETITION, root=0
     )
 
 
-def survey(now, ticks, cache=20000, tree_pages=VAST, online=1):
-    return ("s", now, ticks, cache, tree_pages, online)
+def survey(now, ticks=0, size=20000, tick_pages=4096, rest=0):
+    return ("s", now, ticks, size, tick_pages, rest)
+
+
+def pool(kind=FILE, price=0, quick_swap=0, swappiness=60):
+    return ("c", kind, price, DISK_US, DISK_US, quick_swap, swappiness)
+
+
+def value(*events):
+    return play("adaptive", [DEFAULTS, *events], VALUE)[-1]
 
 
 def magnitude(rng, bits):
@@ -59,9 +70,11 @@ def random_history(rng, root=0):
                 ("l", now),
                 visit(now, rng.randint(0, scanned), scanned, activations, cause, root),
                 ("w", now, magnitude(rng, 10)),
-                ("b", now, magnitude(rng, 10), rng.randint(0, RANDOM), magnitude(rng, 16)),
-                ("b", now, magnitude(rng, 10), RANDOM, 0),
-                survey(now, magnitude(rng, 5), magnitude(rng, 34), magnitude(rng, 34)),
+                ("b", now, magnitude(rng, 10), magnitude(rng, 32), magnitude(rng, 24)),
+                ("b", now, magnitude(rng, 10), DISK_US, 0),
+                ("d", now, magnitude(rng, 10), rng.randint(0, 1)),
+                ("r", now, magnitude(rng, 10), magnitude(rng, 50), rng.randint(0, 1)),
+                survey(now, *(magnitude(rng, bits) for bits in (5, 34, 26, 1))),
             ]
         )
 
@@ -71,20 +84,24 @@ def random_tunables(rng):
     return ("p", 1, top, top, 1 + magnitude(rng, 31), 1 + magnitude(rng, 31))
 
 
-def steady(away, pages=4, cost=RANDOM, ticks=4 * TURNOVER, tree_pages=VAST):
+def random_pool(rng):
+    costs = (1 + magnitude(rng, 31) for _ in range(2))
+    kind, quick_swap = rng.choices([0, 1], k=2)
+    return ("c", kind, rng.randint(1, TOP), *costs, quick_swap, rng.randint(0, 200))
+
+
+def steady(away, pages=4, wait_us=DISK_US, tick_ms=10):
     """Each tick some pages are lost and watched, and each is back after `away` ticks."""
-    for tick in range(ticks):
-        yield from [visit(0, pages), ("w", 0, pages), survey(0, 1, tree_pages=tree_pages)]
-        if tick >= away - 1:
-            yield ("b", 0, pages, cost, away)
+    for tick in range(4 * TURNOVER):
+        now = tick * tick_ms
+        if tick >= away:
+            yield ("b", now, pages, wait_us, away)
+        yield from [visit(now, pages), ("w", now, pages), survey(now, 1)]
 
 
-def hot_at_once():
-    return [("w", 0, 64), ("b", 0, 64, RANDOM, 0)]
-
-
-def unmissed_probe():
-    return [visit(0, 256, cause=PROBE), ("w", 0, 256), *[survey(0, 32)] * 16] * 16
+def in_use(every_ms=10):
+    """Resident samples find each page used once in that time."""
+    return [survey(0), ("r", 0, 256, 2000 * every_ms, 1)]
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -92,10 +109,18 @@ def test_heat_stays_on_the_scale_whatever_happens(policy):
     topped = 0
     for rng in map(random.Random, SEEDS):
         tunables = random_tunables(rng)
-        heats = play(policy, [tunables, *random_history(rng)])
+        heats = play(policy, [tunables, pool(price=rng.randint(1, 800)), *random_history(rng)])
         assert max(heats) <= tunables[3]
-        topped += max(heats) == tunables[3]
+        topped += max(heats[2:]) == tunables[3]
     assert topped > len(SEEDS) / 2
+
+
+def test_adaptive_survives_extreme_histories():
+    """The driver has UBSan. A sum that wraps, which that allows, would leave a value at an end."""
+    for rng in map(random.Random, range(200)):
+        events = [random_tunables(rng), random_pool(rng), *random_history(rng)]
+        values = play("adaptive", events, VALUE)
+        assert min(values) > 1 and max(values) < TOP
 
 
 def published_rule(events):
@@ -124,76 +149,115 @@ def test_rfc_is_the_published_scoring():
         assert play("rfc", events) == list(published_rule(events)), seed
 
 
-def test_adaptive_gives_no_heat_without_a_refault():
+def test_adaptive_finds_no_pool_in_use_without_a_hit():
     for rng in map(random.Random, SEEDS):
-        events = [event for event in random_history(rng) if event[0] != "b"]
-        assert max(play("adaptive", [random_tunables(rng), *events])) == 0
+        events = [e for e in random_history(rng) if e[0] != "b" and (e[0] != "r" or not e[4])]
+        assert IN_USE not in play("adaptive", [random_tunables(rng), *events], USE)
 
 
 @pytest.mark.parametrize("pages", [1, 4])
-def test_adaptive_gives_a_step_of_heat_for_each_halving_of_the_time_away(pages):
-    heats = [play("adaptive", [DEFAULTS, *steady(away, pages)])[-1] for away in (320, 160, 80)]
-    assert heats == [8, 10, 11]
+def test_adaptive_doubles_a_value_for_each_halving_of_the_time_away(pages):
+    slow, middle, fast = (value(*steady(40, pages, tick_ms=ms)) for ms in (40, 20, 10))
+    assert [middle - slow, fast - middle] == pytest.approx([DOUBLING] * 2, abs=1)
 
 
-def test_adaptive_counts_a_page_that_is_read_in_order_as_a_quarter():
-    heats = [play("adaptive", [DEFAULTS, *steady(80, cost=c)])[-1] for c in (RANDOM, SEQUENTIAL)]
-    assert heats == [11, 9]
+@pytest.mark.parametrize("every_ms", [40, 400, 40_000_000])
+def test_adaptive_rates_resident_and_evicted_samples_alike(every_ms):
+    evicted = value(*steady(20, tick_ms=every_ms // 20))
+    resident = value(survey(0), ("r", 2 * every_ms, 256, 2000 * every_ms, 1))
+    assert evicted == pytest.approx(resident, abs=DOUBLING / 4)
 
 
-@pytest.mark.parametrize("away", [4, 40, 400])
-def test_adaptive_rates_whoever_sets_the_price_as_warm(away):
-    assert play("adaptive", [DEFAULTS, *steady(away, tree_pages=8 * TURNOVER)])[-1] == 6
+def test_adaptive_values_a_miss_by_its_wait_within_a_range():
+    usual, *others = (value(*steady(80, wait_us=DISK_US * n // 4)) for n in (4, 1, 16, 0, 10**5))
+    doublings = [(other - usual) / DOUBLING for other in others]
+    assert doublings == pytest.approx([-2, 2, -6, 6], abs=0.2)
 
 
-def test_adaptive_takes_no_price_from_what_a_removed_memcg_lost():
-    """Its own heat shows the price: 6 while it sets it, and 12 at the lowest."""
-    history = [DEFAULTS, *steady(4, tree_pages=8 * TURNOVER)]
-    ends = [survey(0, 0, 0, 8 * TURNOVER, online) for online in (1, 0)]
-    assert [play("adaptive", [*history, end])[-1] for end in ends] == [6, 12]
+def test_adaptive_values_a_heap_by_its_swap():
+    pools = [pool(), pool(ANON, quick_swap=1), pool(ANON)]
+    cache, quick, slow = (value(which, *in_use()) for which in pools)
+    assert [quick - cache, slow - cache] == [DOUBLING, 3 * DOUBLING]
+
+
+@pytest.mark.parametrize("kind,doublings", [(ANON, [4.2, 2, -2, -4.2]), (FILE, [0] * 4)])
+def test_swappiness_scales_the_value_of_a_heap_alone(kind, doublings):
+    even, *others = (value(pool(kind, swappiness=s), *in_use()) for s in (100, 10, 40, 160, 190))
+    assert [(other - even) / DOUBLING for other in others] == pytest.approx(doublings, abs=0.15)
+
+
+def test_heat_is_six_at_the_price_and_a_step_more_for_each_doubling():
+    worth = value(*in_use())
+    prices = [pool(price=worth - n * DOUBLING) for n in (-7, -1, 0, 1, 2, 7)]
+    assert play("adaptive", [DEFAULTS, *in_use(), *prices])[-6:] == [0, 5, 6, 7, 8, 12]
+
+
+@pytest.mark.parametrize("samples", [0, 1, 1000])
+def test_silence_halves_a_value_as_it_doubles_however_many_samples_are_silent(samples):
+    def silent(ms):
+        return value(survey(0), ("r", ms, samples, 1000 * ms, 0), survey(ms))
+
+    values = [silent(1000 * 2**n) for n in range(0, 21, 5)]
+    assert [values[0] - v for v in values] == pytest.approx(range(0, 321, 5 * DOUBLING), abs=1)
+
+
+def test_a_silence_of_months_does_not_pass_for_a_short_one():
+    days = [survey(day * DAY_MS) for day in range(200)]
+    values = play("adaptive", [DEFAULTS, *days], VALUE)[1:]
+    assert values == sorted(values, reverse=True)
+
+
+def test_among_the_silent_cache_that_was_read_once_is_cheapest_and_a_heap_dearest():
+    def silent(kind, used_twice):
+        return value(pool(kind), survey(0), ("d", 0, 8, used_twice), survey(60_000))
+
+    assert silent(FILE, 0) + 4 * DOUBLING < silent(FILE, 1) < silent(ANON, 1) - 4 * DOUBLING
+
+
+def test_growth_makes_a_silent_pool_young_again():
+    old, grown = (value(survey(0), survey(60_000, size=size)) for size in (20000, 80000))
+    assert grown - old == pytest.approx(2 * DOUBLING, abs=1)
 
 
 @pytest.mark.parametrize("taken,freed", [(64, 0), (64, 64), (4096, 4096)])
-def test_adaptive_sees_no_stream_in_a_visit_that_was_under_way_during_a_survey(taken, freed):
+def test_adaptive_sees_no_intake_in_a_visit_that_was_under_way_during_a_survey(taken, freed):
     events = [DEFAULTS, *[survey(0, 32)] * 8, survey(0, 1, 20000 - taken), visit(0, freed)]
     ends = [survey(0, 1, 20000 - freed + grown) for grown in (0, 64)]
-    assert [play("adaptive", [*events, end], STREAM)[-1] for end in ends] == [0, 1]
+    assert [bool(play("adaptive", [*events, end], FRESH)[-1]) for end in ends] == [False, True]
 
 
-def test_adaptive_keeps_a_memcg_hot_that_is_spared():
-    year_ms = 365 * 86_400_000
-    events = [DEFAULTS, *hot_at_once(), *[survey(year_ms, 32)] * 1000, ("l", 2 * year_ms)]
-    assert play("adaptive", events)[-1] == 12
+def test_adaptive_keeps_the_value_of_a_pool_that_is_spared_and_has_no_samples():
+    year_ms = 365 * DAY_MS
+    assert value(*in_use(), *[survey(year_ms, 32)] * 1000, ("l", 2 * year_ms)) == value(*in_use())
+
+
+def found_silent():
+    return ("r", 0, 1000, 10**9, 0)
 
 
 def test_adaptive_decay_depends_on_time_and_not_on_looks():
+    """On a scale of 192, a step of heat is one of value."""
     for rng in map(random.Random, SEEDS):
-        interval, step = rng.randint(1, 3000), rng.randint(1, 9)
+        interval, step = rng.randint(1000, 3000), rng.randint(1, 6)
         looks = sorted(rng.randrange(20 * interval) for _ in range(rng.randint(1, 50)))
-        events = [("p", 4, 8, 100, interval, step), *hot_at_once(), *unmissed_probe() * 8]
-        expected = [max(100 - now // interval * step, 0) for now in looks]
-        assert play("adaptive", [*events, *(("l", t) for t in looks)])[len(events) :] == expected
+        events = [("p", 4, 8, 12 * DOUBLING, interval, step), *in_use(1), found_silent()]
+        looks = [now for now in looks if now >= 1000]
+        values = play("adaptive", [*events, *(("l", now) for now in looks)], VALUE)
+        first, rest = values[len(events) - 1], values[len(events) :]
+        assert rest == [first - now // interval * step for now in looks]
 
 
-def test_adaptive_cools_a_memcg_that_turns_stream_as_soon_if_it_fills_the_tree():
-    def ticks_until_cold(tree_pages):
-        tick = [visit(0, 80), ("w", 0, 4), survey(0, 1, 20000, tree_pages)]
-        heats = play("adaptive", [FROZEN, *hot_at_once(), *tick * 40 * TURNOVER])[3:]
-        return sum(heat >= 4 for heat in heats) / len(tick)
-
-    assert ticks_until_cold(80 * TURNOVER) < 1.2 * ticks_until_cold(VAST)
-
-
-def test_adaptive_needs_no_decay_to_cool_a_memcg_whose_real_losses_go_unmissed():
-    events = [FROZEN, *hot_at_once(), *steady(10**6)]
-    assert play("adaptive", events)[-1] < 4
-    assert play("adaptive", [FROZEN, *hot_at_once(), *unmissed_probe()])[-1] == 12
+def test_adaptive_needs_no_decay_to_cool_a_pool_whose_real_losses_go_unmissed():
+    hot = value(*in_use())
+    assert value(FROZEN, *in_use(), *steady(10**6, pages=16)) < hot - 8 * DOUBLING
+    assert value(FROZEN, *in_use(), found_silent(), ("l", 10_000)) == hot
 
 
 @pytest.mark.parametrize("turnovers", [256, 1024])
 def test_a_page_that_was_away_for_ages_does_not_pass_for_a_recent_one(turnovers):
-    def heat(away):
-        return play("adaptive", [DEFAULTS, ("w", 0, 64), ("b", 0, 64, RANDOM, away)])[-1]
+    def use(away):
+        events = [DEFAULTS, survey(0), ("w", 0, 64), ("b", 10, 64, DISK_US, away)]
+        return play("adaptive", events, USE)[-1]
 
-    assert heat(1) == 12
-    assert heat(turnovers * TURNOVER + 1) == 0
+    assert use(1) == IN_USE
+    assert use(turnovers * TURNOVER + 1) == SILENT

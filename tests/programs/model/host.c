@@ -144,13 +144,10 @@ static void report_tenant(struct mem_cgroup *tenant, double measure_s)
 
 static void report(double measure_s)
 {
-	/* The linker's. Between them are the module's static arrays, and little else. */
-	extern char edata[], end[];
-
 	if (host.loaded)
 		heat_survey_host(0, false);
 	printf("%g %lu\n", heat_stats[HEAT_STAT_SURVEYS] / max(host.turnovers, 1),
-	       heat_stats[HEAT_STAT_TABLE_BYTES] + (end - edata));
+	       heat_stats[HEAT_STAT_TABLE_BYTES] + (bss_end - bss_start));
 	for_each_tenant(tenant)
 		report_tenant(tenant, measure_s);
 }

@@ -42,7 +42,7 @@ struct workqueue_struct;
 #define __releases(...)
 #define __printf(...)
 #define likely(x)	(x)
-#define data_race(x)	(x)
+#define data_race(x)	(x)	/* One thread has none. */
 
 #define min(a, b)	({ __auto_type a_ = (a) + 0; __auto_type b_ = (b) + 0; MIN(a_, b_); })
 #define max(a, b)	({ __auto_type a_ = (a) + 0; __auto_type b_ = (b) + 0; MAX(a_, b_); })
@@ -110,9 +110,9 @@ struct delayed_work {
 extern struct delayed_work *queued_work;
 #define DECLARE_DEFERRABLE_WORK(name, fn)	struct delayed_work name = { fn }
 #define queue_delayed_work(queue, work, delay)	\
-	((queued_work = (work))->due_ns = clock_ns + (delay) * NSEC_PER_MSEC)
+	((void)sizeof(queue), (queued_work = (work))->due_ns = clock_ns + (delay) * NSEC_PER_MSEC)
 #define mod_delayed_work			queue_delayed_work
-#define cancel_delayed_work_sync(work)		abort()
+#define cancel_delayed_work_sync(...)		abort()
 
 #define pr_warn_ratelimited(...)
 

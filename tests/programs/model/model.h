@@ -52,6 +52,9 @@ static inline double usage_of(const struct mem_cgroup *memcg)
 	return memcg->usage[HEAT_ANON] + memcg->usage[HEAT_FILE];
 }
 
+/* The linker's. Between them are the module's static arrays, and little else. */
+extern char bss_start[] asm("edata"), bss_end[] asm("end");
+
 /* random.c */
 u64 random_u64(void);
 double uniform(void);

@@ -76,7 +76,7 @@ void reclaim_supply(const struct reclaim_request *request, struct mem_cgroup *me
 static unsigned long take(const struct reclaim_request *request, struct mem_cgroup *tenant,
 			  enum heat_type type, unsigned long wanted)
 {
-	unsigned long pages = min(wanted, (long)tenant->pools[type].size);
+	unsigned long pages = min_t(long, wanted, tenant->pools[type].size);
 	struct heat_visit visit = { HEAT_BY_COMPETITION, pages, pages };
 
 	if (!pages)
