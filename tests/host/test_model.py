@@ -51,7 +51,7 @@ def test_the_module_takes_under_32_mb_of_that_terabyte():
 
 
 def test_a_crowd_of_idle_cgroups_pays_for_a_service_that_grows():
-    late = replace(stream(31.25, 300, waits=1 / 4), start_s=1)
+    late = replace(stream(31.25, 300), start_s=1)
     *crowd, grown = Host([*[idle(1)] * 400, late], settle_s=40).run("heat")
     assert grown.mb > 299
     assert sum(outcome.mb for outcome in crowd) > 120
