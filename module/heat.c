@@ -237,6 +237,7 @@ void heat_rate(struct heat_lruvec *vec, const struct reclaim_supply *supply,
 		WRITE_ONCE(pool->value, supply->size[type] || supply->spare[type] || pool->hits ?
 			   offer->value : 0);
 	}
+	r->measured_ms = s.now_us / USEC_PER_MSEC;
 	if (s.adaptive && moment->price)
 		heat = heat_of_pool(vec, larger_pool(r), moment->price);
 	rating_unlock_with(vec, &s, heat);

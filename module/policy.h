@@ -60,6 +60,7 @@ struct heat_params {
  * @futile: the walk's: pages scanned since a visit was last worth it. An update may be lost.
  * @tick: its clock, which wraps
  * @waited_us: for how long tasks have waited in @timed misses
+ * @dropped: pages that the latest survey missed, and that a visit may yet report
  * @hits: samples that were wanted within @exposure
  * @last: the rate at the latest hit; may be read without the lock
  * @held: an earlier rate, on its way down by decay
@@ -80,6 +81,7 @@ struct heat_pool {
 	u32 futile;
 	u32 tick;
 	u32 waited_us;
+	u16 dropped;
 	u16 hits;
 	s16 last;
 	s16 held;
@@ -95,6 +97,7 @@ struct heat_pool {
  * @decayed_ms: when the present interval of decay began
  * @now_us: adaptive: the time up to which the pools have been aged
  * @activations: rfc: the kernel's count at the last visit
+ * @measured_ms: adaptive: the low bits of the time of its latest survey, or 0
  * @freed: its file lists hold pages that it has given up with MADV_FREE
  * @pools: under rfc, only their sizes are kept
  */
@@ -104,6 +107,7 @@ struct heat_rating {
 		u64 now_us;
 		u64 activations;
 	};
+	u32 measured_ms;
 	bool freed;
 	struct heat_pool pools[HEAT_NR_TYPES];
 };

@@ -61,7 +61,7 @@
 static const u32 silent_samples[HEAT_NR_TYPES] = { [HEAT_ANON] = 128, [HEAT_FILE] = 1024 };
 /* The hits that a silent pool is credited with: any pool, and cache that was read once */
 #define BENEFIT		(WINDOW / 2)
-#define LEAST_BENEFIT	ONE
+#define LEAST_BENEFIT	(ONE / 8)
 /* So many samples in a row change the mind on whether cache was read once. */
 #define MAX_VOTES	8
 /* Half the range of @heard_ms: 25 days */
@@ -287,7 +287,8 @@ void heat_pool_waited(struct heat_pool *pool, u32 us)
 
 void heat_pool_lost(struct heat_pool *pool, u64 left, u64 watchable)
 {
-	pool->size = heat_sub(pool->size, left);
+	pool->size = heat_sub(pool->size, heat_sub(left, pool->dropped));
+	pool->dropped = heat_sub(pool->dropped, left);
 	pool->lost = add_u32(pool->lost, watchable);
 	while (pool->shift < shift_for_losses(pool))
 		thin_out(pool);
@@ -297,16 +298,21 @@ void heat_pool_measure(struct heat_rating *r, enum heat_type type, u64 size, u64
 {
 	struct heat_pool *pool = &r->pools[type];
 	u64 silence = silence_ms(r, type), freed = heat_sub(pool->size, size + MAX_ISOLATED);
+	/* What is new has come at any time since the last survey. */
+	u64 young = r->measured_ms ? (now_ms(r) - r->measured_ms) / 2 : 0;
 	u32 reach = add_u32(SLACK_PAGES, size);
+
+	silence = pool->peak ? silence : young;
 
 	pool->intake = min_t(u64, add_u32(pool->intake, heat_sub(size, pool->size)),
 			     INTAKE_TICKS * tick_pages);
 	pool->size = add_u32(0, max_t(u64, size, pool->size - freed));
+	pool->dropped = min_t(u64, freed, U16_MAX);
 
 	/* Nothing is known of new memory, nor of that which takes the place of what was freed. */
 	pool->peak = pool->peak ? max_t(u32, heat_sub(pool->peak, freed), SLACK_PAGES) : reach;
 	if (reach > pool->peak) {
-		silence = silence * pool->peak / reach;
+		silence -= heat_sub(silence, young) * (reach - pool->peak) / reach;
 		pool->hits = (u64)pool->hits * pool->peak / reach;
 		pool->exposure = pool->exposure / reach * pool->peak;
 		pool->peak = reach;
@@ -317,10 +323,10 @@ void heat_pool_measure(struct heat_rating *r, enum heat_type type, u64 size, u64
 /* Its losses and its intake recede into the past. */
 static void recede(struct heat_pool *pool, u32 ticks)
 {
+	/* Before they fade, and with a step of slack, or steady losses would thin out again and again */
+	WRITE_ONCE(pool->shift, min_t(int, pool->shift, shift_for_losses(pool) + !!pool->lost));
 	pool->lost = fade(pool->lost, ticks, LOST_TICKS);
 	pool->intake = fade(pool->intake, ticks, INTAKE_TICKS);
-	/* The step of slack keeps steady losses from thinning out again and again. */
-	WRITE_ONCE(pool->shift, min_t(int, pool->shift, shift_for_losses(pool) + !!pool->lost));
 }
 
 void heat_pool_tick(struct heat_pool *pool, u32 ticks)

@@ -102,14 +102,15 @@ void heat_draft_publish(struct heat_draft *draft, struct heat_roster *roster, in
 	WRITE_ONCE(roster->price, price);
 }
 
-/* size / value^2, in steps of a half; 0 outside the band */
+/* size / value^2, straight between the powers of two; 0 outside the band */
 static u64 weight_of(const struct heat_victim *victim, int cheapest)
 {
-	unsigned int above = READ_ONCE(victim->rank) - cheapest;
+	unsigned int above = READ_ONCE(victim->rank) - cheapest, steps = 2 * (HEAT_BAND - above);
 
 	if (above >= HEAT_BAND)
 		return 0;
-	return (READ_ONCE(victim->pages) + 1ULL) << (HEAT_BAND - above) * 2 / HEAT_DOUBLING;
+	return (READ_ONCE(victim->pages) + 1ULL) * (HEAT_DOUBLING + steps % HEAT_DOUBLING) <<
+	       steps / HEAT_DOUBLING;
 }
 
 /* One of the @open victims. Over successive @turn, each comes up in proportion to its weight. */

@@ -28,6 +28,8 @@
 #define REST			16
 /* The pause after drawing a free frame, which is cheap, and may soon be somebody's */
 #define RETRY			4
+/* Silent samples may fill all places. So many pages in a beat only show what has come in since. */
+#define GLANCES			16
 /* A shared page has to be looked up in each process. So many of those take a second's share. */
 #define MAPPINGS_PER_S		1024
 
@@ -98,7 +100,13 @@ static u32 sample_look(struct sample *sample, u64 now_us, unsigned int *mappings
 static void samples_beat(unsigned int *mappings)
 {
 	u64 now_us = ktime_get_mono_fast_ns() / NSEC_PER_USEC;
+	struct heat_frame frame;
+	enum heat_past past;
 	int i;
+
+	for (i = 0; i < GLANCES; i++)
+		if (heat_frame_draw(&frame, &past))
+			heat_drawn(frame.owner, past);
 
 	for (i = 0; i < NR_SAMPLES; i++) {
 		if (due[i] != beat)

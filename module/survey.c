@@ -107,6 +107,10 @@ static void enroll(struct survey *survey, struct mem_cgroup *memcg, struct heat_
 	candidate.staged = override == HEAT_OVERRIDE_FIRST || !heat_is_adaptive();
 	if (!candidate.staged && !small && !offer->freed) {
 		heat_market_add(&survey->market, offer->value, offer->use, offer->losing);
+		/* The kernel's walk would keep all of them waiting for the disk, and all alike. */
+		if (type == HEAT_ANON && offer->use == HEAT_IN_USE && offer->losing &&
+		    !survey->moment.costs.quick_swap)
+			survey->top_stage = max(survey->top_stage, HEAT_STAGE_LEVEL + HEAT_HOT);
 	} else if (candidate.staged && override != HEAT_OVERRIDE_FIRST) {
 		struct heat_params params = heat_params();
 
