@@ -126,8 +126,9 @@ static bool clear_young_in(struct folio *folio, struct vm_area_struct *vma, unsi
 		if (pvmw.pte && pte_present(ptep_get(pvmw.pte)))
 			look->young |= ptep_test_and_clear_young(vma, start, pvmw.pte);
 #ifdef CONFIG_TRANSPARENT_HUGEPAGE
+		/* A huge page can stay in the TLB for good, and would not be marked again. */
 		if (!pvmw.pte && pmd_present(*pvmw.pmd))
-			look->young |= pmdp_test_and_clear_young(vma, start, pvmw.pmd);
+			look->young |= pmdp_clear_flush_young(vma, start, pvmw.pmd);
 #endif
 #ifdef CONFIG_MMU_NOTIFIER
 		/* A virtual machine has page tables of its own. */

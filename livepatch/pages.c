@@ -38,11 +38,9 @@ static DEFINE_PER_CPU(struct heat_evictions *, evictions);
 /* They are followed until the task moves, or another one begins a visit on this CPU. */
 void heat_evictions_begin(struct heat_evictions *own, struct heat_lruvec *vec, bool watch)
 {
-	watch = watch && vec && heat_is_adaptive();
 	*own = (struct heat_evictions) {
 		.vec = vec,
-		.watches = watch,
-		.to_watch = watch ? MAX_WATCHED : 0,
+		.to_watch = watch && vec && heat_is_adaptive() ? MAX_WATCHED : 0,
 		.cpu = get_cpu(),
 	};
 	__this_cpu_write(evictions, own);

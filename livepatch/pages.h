@@ -8,14 +8,12 @@
  * struct heat_evictions - what leaves memory during one visit
  * @vec: the victim's state, or NULL
  * @pages: of each type
- * @watches: some of them are watched
- * @to_watch: how many more may be
+ * @to_watch: how many more of them may be watched
  * @cpu: where the visit began
  */
 struct heat_evictions {
 	struct heat_lruvec *vec;
 	unsigned long pages[HEAT_NR_TYPES];
-	bool watches;
 	unsigned int to_watch;
 	int cpu;
 };

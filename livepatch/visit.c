@@ -87,7 +87,7 @@ static void split_by_type(const struct lru_visit *visit, struct heat_visit *resu
 		anon = heat_sub(result->reclaimed, seen->pages[HEAT_FILE]);
 	result->left[HEAT_ANON] = anon;
 	result->left[HEAT_FILE] = result->reclaimed - anon;
-	for (type = 0; type < HEAT_NR_TYPES && seen->watches; type++)
+	for (type = 0; type < HEAT_NR_TYPES && visit->context; type++)
 		result->watchable[type] = seen->pages[type];
 }
 

@@ -66,15 +66,13 @@ static int cgroups_show(struct seq_file *m, void *v)
 		struct heat_lruvec *vec = heat_table_find(memcg, nid);
 		const struct heat_tree *tree = heat_survey_tree_of(memcg, nid);
 		int price = tree ? READ_ONCE(tree->roster.price) : 0;
-		int limit = tree ? READ_ONCE(tree->roster.limit) : 0;
 		const char *reason;
 		u32 heat;
 
 		if (!vec)
 			break;
 
-		reason = heat_explain(vec, price,
-				      limit == HEAT_RANK(HEAT_STAGE_LEVEL + HEAT_HOT, 0), &heat);
+		reason = heat_explain(vec, price, tree && READ_ONCE(tree->roster.has_hot), &heat);
 		seq_printf(m, "%llu %d %u %s %lu ", cgroup_id(memcg->css.cgroup), nid, heat,
 			   level_names[heat_level_of(heat, &params)],
 			   reclaim_lru_pages(memcg, nid));

@@ -179,7 +179,7 @@ void heat_visit(struct heat_lruvec *vec, const struct heat_visit *visit)
 		WRITE_ONCE(vec->rating.freed, false);
 	for (type = 0; type < HEAT_NR_TYPES; type++)
 		if (visit->left[type])
-			heat_pool_lost(&vec->rating.pools[type], visit->left[type],
+			heat_pool_lost(&vec->rating, type, visit->left[type],
 				       visit->watchable[type]);
 	rating_unlock_with(vec, &s, heat);
 }

@@ -55,12 +55,11 @@ struct heat_params {
  * @heard_ms: the low bits of the time from which its silence counts
  * @size: its pages when last measured, less what it has lost since
  * @peak: the most that it has lately had; 0 until it is measured
- * @lost: pages that it has lately lost, and that could be watched
+ * @lost: pages that it has lately lost to competition, and that could be watched
  * @intake: pages that it has lately taken in
  * @futile: the walk's: pages scanned since a visit was last worth it. An update may be lost.
  * @tick: its clock, which wraps
  * @waited_us: for how long tasks have waited in @timed misses
- * @dropped: pages that the latest survey missed, and that a visit may yet report
  * @hits: samples that were wanted within @exposure
  * @last: the rate at the latest hit; may be read without the lock
  * @held: an earlier rate, on its way down by decay
@@ -81,7 +80,6 @@ struct heat_pool {
 	u32 futile;
 	u32 tick;
 	u32 waited_us;
-	u16 dropped;
 	u16 hits;
 	s16 last;
 	s16 held;
@@ -98,6 +96,7 @@ struct heat_pool {
  * @now_us: adaptive: the time up to which the pools have been aged
  * @activations: rfc: the kernel's count at the last visit
  * @measured_ms: adaptive: the low bits of the time of its latest survey, or 0
+ * @dropped: cache that the latest survey has missed, and that a visit may yet report
  * @freed: its file lists hold pages that it has given up with MADV_FREE
  * @pools: under rfc, only their sizes are kept
  */
@@ -108,6 +107,7 @@ struct heat_rating {
 		u64 activations;
 	};
 	u32 measured_ms;
+	u16 dropped;
 	bool freed;
 	struct heat_pool pools[HEAT_NR_TYPES];
 };
@@ -128,7 +128,7 @@ struct heat_costs {
  * @lowest_in_use: that among those in use
  * @lowest_read_once: that among cache that was read once
  * @highest: the highest value
- * @missing: a pool in use is losing pages
+ * @missing: a pool in use is losing pages, or is about to
  */
 struct heat_market {
 	int lowest;
@@ -151,7 +151,7 @@ enum heat_cause {
  * @scanned: pages looked at
  * @reclaimed: pages freed
  * @left: for each type, how many of them were on its lists
- * @watchable: how many of those would be seen to come back
+ * @watchable: how many of those were lost to competition, and would be seen to come back
  * @activations: the kernel's running count of refaults that it activated
  * @root: this is the root memcg
  */
@@ -172,7 +172,7 @@ void heat_pool_seen(struct heat_rating *r, enum heat_type type, u64 us, bool use
 void heat_pool_watch(struct heat_pool *pool);
 void heat_pool_back(struct heat_rating *r, enum heat_type type, u32 tick, bool wanted);
 void heat_pool_waited(struct heat_pool *pool, u32 us);
-void heat_pool_lost(struct heat_pool *pool, u64 left, u64 watchable);
+void heat_pool_lost(struct heat_rating *r, enum heat_type type, u64 left, u64 watchable);
 void heat_pool_measure(struct heat_rating *r, enum heat_type type, u64 size, u64 tick_pages);
 void heat_pool_tick(struct heat_pool *pool, u32 ticks);
 void heat_pool_rest(struct heat_pool *pool);

@@ -59,9 +59,14 @@
  * window. Cache is less often used all at once, and a service that has ended has to make room.
  */
 static const u32 silent_samples[HEAT_NR_TYPES] = { [HEAT_ANON] = 128, [HEAT_FILE] = 1024 };
-/* The hits that a silent pool is credited with: any pool, and cache that was read once */
+/*
+ * The hits that a silent pool is credited with. Cache that was read once gets so little that a
+ * backup goes before a service which has slept a hundred times as long. A pool that goes on reading
+ * and does not miss what it loses is not asleep, so its silence counts for more still.
+ */
 #define BENEFIT		(WINDOW / 2)
-#define LEAST_BENEFIT	(ONE / 8)
+#define ONCE_BENEFIT	(BENEFIT / 256)
+#define STREAM_BENEFIT	(ONCE_BENEFIT / 16)
 /* So many samples in a row change the mind on whether cache was read once. */
 #define MAX_VOTES	8
 /* Half the range of @heard_ms: 25 days */
@@ -152,12 +157,19 @@ static int rate_by_hits(const struct heat_pool *pool)
 	return pool->hits ? rate_of(pool->hits, pool->exposure) : 0;
 }
 
+static u32 benefit_of(const struct heat_pool *pool, enum heat_type type)
+{
+	if (!is_read_once(pool, type))
+		return BENEFIT;
+	return heat_pool_is_losing(pool) && pool->intake ? STREAM_BENEFIT : ONCE_BENEFIT;
+}
+
 /* c/t. Silence is no reason to think better of a pool than its last hit did. */
 static int rate_by_silence(const struct heat_rating *r, enum heat_type type)
 {
 	const struct heat_pool *pool = &r->pools[type];
 	u64 us = (silence_ms(r, type) + 1ULL) * USEC_PER_MSEC;
-	u32 benefit = is_read_once(pool, type) ? LEAST_BENEFIT : BENEFIT;
+	u32 benefit = benefit_of(pool, type);
 	int rate = rate_of(max_t(u32, pool->hits, benefit), us * ONE * silent_samples[type]);
 
 	return pool->hits ? min_t(int, rate, pool->last) : rate;
@@ -285,10 +297,14 @@ void heat_pool_waited(struct heat_pool *pool, u32 us)
 	pool->waited_us = add_u32(pool->waited_us, us);
 }
 
-void heat_pool_lost(struct heat_pool *pool, u64 left, u64 watchable)
+void heat_pool_lost(struct heat_rating *r, enum heat_type type, u64 left, u64 watchable)
 {
-	pool->size = heat_sub(pool->size, heat_sub(left, pool->dropped));
-	pool->dropped = heat_sub(pool->dropped, left);
+	struct heat_pool *pool = &r->pools[type];
+	u64 known = type == HEAT_FILE ? min_t(u64, left, r->dropped) : 0;
+
+	/* Subtracted twice, they would count as intake. */
+	r->dropped -= known;
+	pool->size = heat_sub(pool->size, left - known);
 	pool->lost = add_u32(pool->lost, watchable);
 	while (pool->shift < shift_for_losses(pool))
 		thin_out(pool);
@@ -307,7 +323,8 @@ void heat_pool_measure(struct heat_rating *r, enum heat_type type, u64 size, u64
 	pool->intake = min_t(u64, add_u32(pool->intake, heat_sub(size, pool->size)),
 			     INTAKE_TICKS * tick_pages);
 	pool->size = add_u32(0, max_t(u64, size, pool->size - freed));
-	pool->dropped = min_t(u64, freed, U16_MAX);
+	if (type == HEAT_FILE)
+		r->dropped = min_t(u64, freed, U16_MAX);
 
 	/* Nothing is known of new memory, nor of that which takes the place of what was freed. */
 	pool->peak = pool->peak ? max_t(u32, heat_sub(pool->peak, freed), SLACK_PAGES) : reach;

@@ -52,6 +52,8 @@ struct heat_victim {
  * @left_out: the lowest rank for which there was no room
  * @price: the tree's
  * @top: the override of the tree's root, which sets nobody in the tree apart
+ * @has_hot: some of the tree is hot at that price
+ * @floored: @price is below the value of all that is in use
  * @has_cache: there is enough cache to keep a task that waits for memory from slow swap
  * @quick_swap: swap is in memory
  */
@@ -62,6 +64,8 @@ struct heat_roster {
 	int left_out;
 	int price;
 	enum heat_override top;
+	bool has_hot;
+	bool floored;
 	bool has_cache;
 	bool quick_swap;
 };

@@ -8,6 +8,7 @@
  * So its cost depends neither on the size of the host nor on the number of memcgs.
  */
 #include <linux/hash.h>
+#include <linux/jiffies.h>
 #include <linux/ktime.h>
 #include <linux/workqueue.h>
 
@@ -20,16 +21,17 @@
 
 #define NR_SAMPLES		1024
 #define BEATS_PER_TURNOVER	64
-/* The rest is in beats. A sample that stays silent makes way after two turnovers. */
-#define LIFE			(2 * BEATS_PER_TURNOVER)
+/* When memory stops changing, each pause is longer by one part in so many, up to a second. */
+#define SLOWING			4
+/* So many places in each beat are cleared for new samples, or silent ones would fill them all. */
+#define RENEWALS		(NR_SAMPLES / BEATS_PER_TURNOVER)
+/* The rest is in beats. */
 /* Only a look shows that a page has gone, and that its place is free for one that is new. */
 #define MAX_GAP			16
 /* The mean pause after a sample. Without it the busiest pages would have all the looks. */
 #define REST			16
 /* The pause after drawing a free frame, which is cheap, and may soon be somebody's */
 #define RETRY			4
-/* Silent samples may fill all places. So many pages in a beat only show what has come in since. */
-#define GLANCES			16
 /* A shared page has to be looked up in each process. So many of those take a second's share. */
 #define MAPPINGS_PER_S		1024
 
@@ -88,8 +90,7 @@ static u32 sample_look(struct sample *sample, u64 now_us, unsigned int *mappings
 	/* Whatever has taken the place of its page is new, and nothing is known of it yet. */
 	if (sight == HEAT_SIGHT_GONE)
 		return sample_begin(sample, now_us, mappings);
-	if (!heat_seen(sample->frame.owner, heat_sub(now_us, sample->seen_us), hit) || hit ||
-	    age >= LIFE)
+	if (!heat_seen(sample->frame.owner, heat_sub(now_us, sample->seen_us), hit) || hit)
 		return rest(sample);
 
 	sample->primed |= sight == HEAT_SIGHT_USED;
@@ -100,14 +101,14 @@ static u32 sample_look(struct sample *sample, u64 now_us, unsigned int *mappings
 static void samples_beat(unsigned int *mappings)
 {
 	u64 now_us = ktime_get_mono_fast_ns() / NSEC_PER_USEC;
-	struct heat_frame frame;
-	enum heat_past past;
-	int i;
+	int first = beat * RENEWALS % NR_SAMPLES, i;
 
-	for (i = 0; i < GLANCES; i++)
-		if (heat_frame_draw(&frame, &past))
-			heat_drawn(frame.owner, past);
-
+	for (i = first; i < first + RENEWALS; i++) {
+		if (samples[i].frame.owner.id)
+			sample_look(&samples[i], now_us, mappings);
+		samples[i].frame.owner.id = 0;
+		due[i] = beat;
+	}
 	for (i = 0; i < NR_SAMPLES; i++) {
 		if (due[i] != beat)
 			continue;
@@ -119,6 +120,17 @@ static void samples_beat(unsigned int *mappings)
 	beat++;
 }
 
+/* What has just come in needs samples most, so the beats keep up the pace of that for a while. */
+static unsigned long next_pause(void)
+{
+	static unsigned long beaten_at;
+	unsigned long owed = atomic_long_xchg(&unfollowed, 0) / beat_pages;
+	unsigned long pause = min_t(unsigned long, jiffies - beaten_at, HZ) / (owed ?: 1);
+
+	beaten_at = jiffies;
+	return min_t(unsigned long, pause + pause / SLOWING + 1, HZ);
+}
+
 static void beat_work_fn(struct work_struct *work)
 {
 	unsigned int mappings = 0;
@@ -128,20 +140,19 @@ static void beat_work_fn(struct work_struct *work)
 			samples_beat(&mappings);
 		heat_ages_advance(&mappings);
 	}
-	atomic_long_set(&unfollowed, 0);
 	queue_delayed_work(reclaim_workqueue(), &beat_work,
-			   HZ * (1 + (unsigned long)mappings / MAPPINGS_PER_S));
+			   next_pause() + mappings / MAPPINGS_PER_S * HZ);
 }
 
-void heat_sampler_follow(unsigned long evicted)
+void heat_sampler_follow(unsigned long pages)
 {
-	if (evicted && atomic_long_add_return(evicted, &unfollowed) >= beat_pages)
+	if (pages && atomic_long_add_return(pages, &unfollowed) >= beat_pages)
 		mod_delayed_work(reclaim_workqueue(), &beat_work, 0);
 }
 
 void heat_sampler_init(unsigned long memory_pages)
 {
-	beat_pages = memory_pages / BEATS_PER_TURNOVER;
+	beat_pages = memory_pages / BEATS_PER_TURNOVER + 1;
 	queue_delayed_work(reclaim_workqueue(), &beat_work, 0);
 }
 

@@ -6,7 +6,7 @@ void heat_sampler_init(unsigned long memory_pages);
 /* No survey may be left. */
 void heat_sampler_exit(void);
 
-/* Some tree has lost so many pages. */
-void heat_sampler_follow(unsigned long evicted);
+/* Some tree has lost or gained so many pages. */
+void heat_sampler_follow(unsigned long pages);
 
 #endif

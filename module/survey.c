@@ -173,16 +173,19 @@ static void publish(struct survey *survey)
 	struct heat_tree *tree = survey->tree;
 	struct heat_roster *roster = &tree->roster;
 	int price = heat_market_price(market), least_heap_value = 0;
+	int dearest = price ? heat_stage_of(market->highest, price) : HEAT_STAGE_FIRST;
 
 	/* No page is written while there is cache that nobody has used again. */
 	if (market->lowest_read_once)
 		least_heap_value = market->lowest_read_once + HEAT_BAND;
 	/* Steering needs a reason: dearer memory to spare. */
-	if (price)
-		survey->top_stage = max(survey->top_stage, heat_stage_of(market->highest, price));
+	survey->top_stage = max(survey->top_stage, dearest);
 
 	heat_draft_publish(&tree->draft, roster, price ?: roster->price, least_heap_value);
 	WRITE_ONCE(roster->limit, HEAT_RANK(survey->top_stage, 0));
+	WRITE_ONCE(roster->has_hot, dearest == HEAT_STAGE_LEVEL + HEAT_HOT);
+	WRITE_ONCE(roster->floored, price < market->lowest_in_use);
+	WRITE_ONCE(tree->exhausted, false);
 	WRITE_ONCE(roster->has_cache,
 		   survey->spare[HEAT_FILE] >= survey->spare[HEAT_ANON] / CACHE_SHARE);
 	WRITE_ONCE(roster->quick_swap, survey->moment.costs.quick_swap);
@@ -207,13 +210,15 @@ static unsigned int survey_tree(struct heat_tree *tree, const struct reclaim_req
 		.moment.tick_pages = tick,
 		.moment.ticks = min_t(unsigned long, (tree->untimed + evicted) / tick, MAX_TICKS),
 		.moment.rest = rest,
+		.market.missing = READ_ONCE(tree->exhausted),
 		/* So the small ones never hold more than half of the tree. */
 		.small = min(tick, request->tree_pages / (2 * tree->pools + 1)),
 	};
 	unsigned int members;
 
 	tree->untimed = (tree->untimed + evicted) % tick;
-	heat_sampler_follow(evicted);
+	heat_sampler_follow(max_t(u64, evicted, heat_sub(request->tree_pages, tree->rated_pages)));
+	tree->rated_pages = request->tree_pages;
 	heat_harm_review(tree, request, evicted);
 
 	heat_draft_begin(&tree->draft);

@@ -58,10 +58,12 @@ struct heat_review {
  * @claimed: a bit for each victim of @roster that a reclaimer is visiting
  * @slow: likewise: it is no use to a task that waits for memory
  * @dirty: likewise: nor to anybody else, as it waits for the disk
+ * @exhausted: a walk has come to the end of a roster whose price was at its floor
  * @turn: how often a victim has been chosen
  * @worker: does the slow work at a parent's limit
  * @surveying: held by the one task that may use the members below
  * @untimed: pages lost that have yet to make a tick
+ * @rated_pages: the size of the tree at the latest survey of any kind
  * @pools: how many had pages to give at the latest survey
  * @draft: the next roster
  */
@@ -82,11 +84,13 @@ struct heat_tree {
 	unsigned long claimed;
 	unsigned long slow;
 	unsigned long dirty;
+	bool exhausted;
 	atomic_t turn;
 	struct heat_worker worker;
 
 	unsigned long surveying;
 	unsigned long untimed;
+	unsigned long rated_pages;
 	unsigned int pools;
 	struct heat_draft draft;
 };

@@ -256,11 +256,16 @@ static bool adds_reserve(const struct walk *walk)
 	       reclaim_wants_reserve(walk->request);
 }
 
-/* Whether a new survey might find cheaper memory than @next */
-static bool has_missed_some(const struct walk *walk, const struct heat_victim *next, bool at_end)
+/* Whether a new survey might find more to take, or cheaper memory than @next */
+static bool has_missed_some(struct walk *walk, const struct heat_victim *next, bool at_end)
 {
 	const struct heat_roster *roster = &walk->tree->roster;
 
+	/* Idle memory has run out. The price has to rise, to tell those that are in use apart. */
+	if (at_end && READ_ONCE(roster->floored) && !walk->request->optional) {
+		WRITE_ONCE(walk->tree->exhausted, true);
+		return true;
+	}
 	/* Fresh pages count only in a drain, so a pool that has no others is not on record. */
 	if (walk->stale || (at_end && walk->drains))
 		return true;

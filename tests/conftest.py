@@ -138,7 +138,7 @@ def system(guest_system):
 
 @pytest.fixture
 def faulty(stock, kernel):
-    """A guest with the build that has bad policies and injected faults."""
+    """A guest with the build that can inject faults."""
     stock.guest.put("/mnt/testing.ko", kernels.module(kernel, testing=True))
     stock.load(file="/mnt/testing.ko")
     stock.run("rm /mnt/testing.ko")

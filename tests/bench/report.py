@@ -34,7 +34,7 @@ SUDDEN = ["roles", "sudden"]
 # Of its memory on stock, for a tenant that is not to be singled out
 KEPT = 0.85
 COMPARED = ["stock", "oracle", "released", "adaptive"]
-RIVALS = ["adaptive", "alike", "rfc", "psi-loop"]
+RIVALS = ["adaptive", "rfc", "psi-loop"]
 
 
 @dataclass(frozen=True)

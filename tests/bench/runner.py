@@ -13,11 +13,10 @@ from ..harness.system import CGROUPS, TABLE, Row, System, parse_counters, parse_
 from . import stage
 from .scenario import Program, Scenario, Tenant
 
-POLICIES = ["adaptive", "rfc", "alike", "backwards"]
+POLICIES = ["adaptive", "rfc"]
 # "released" is the latest release's module, at its defaults.
 MODULES = [*POLICIES, "released"]
-# "backwards" is only for a test of the guard.
-CONTENDERS = ["stock", "oracle", *(name for name in MODULES if name != "backwards"), "psi-loop"]
+CONTENDERS = ["stock", "oracle", *MODULES, "psi-loop"]
 STOPWATCH = "/sys/module/stopwatch/parameters"
 # Each tenant has this much of /dev/nullb0 to itself.
 DISK_MB = 32768
@@ -225,7 +224,7 @@ def _module(case: Case) -> Path:
     kernel = kernels.get(case.kernel)
     if case.contender == "released":
         return kernels.released_module(kernel)
-    return kernels.module(kernel, testing=case.contender in ("alike", "backwards"))
+    return kernels.module(kernel)
 
 
 def run(case: Case, on_progress: Callable[[float], None]) -> str:

@@ -72,7 +72,7 @@ def check_top_and_metrics_show_the_work(debian):
     rows = {row["path"]: row for row in debian.report("top --interval 2")["cgroups"]}
     service, backup = rows["/pods/service"], rows["/pods/backup"]
     assert (backup["level"], backup["reason"]) == ("cold", "sparing_pages")
-    assert service["reason"] in ("missing_pages", "cooling")
+    assert service["reason"] in ("in_use", "missing_pages", "cooling")
     assert backup["reclaim_bytes_per_s"] > 2 * service["reclaim_bytes_per_s"]
 
     samples = dict(line.rsplit(" ", 1) for line in debian.heat("metrics").splitlines())

@@ -3,12 +3,17 @@
 
 import re
 from contextlib import contextmanager
+from itertools import count
 
-from ..harness.system import CGROUPS, SYSFS, TRACING
+from ..harness.system import CGROUPS, EVENTS, SYSFS, TABLE, TRACING
 
-# Random refaults that earn each level, in a cgroup that reclaim has not yet visited
-REFAULTS = {"cold": 0, "warm": 1, "hot": 64}
+# Stretches of the disk that nobody has read yet, in MB
+UNREAD = count(600_000, 4)
+# How long its lost pages stay away, in a cgroup that is to be of each level
+AWAY_MS = {"warm": 800, "hot": 0}
 STEP_MB = 8
+# The reasons of a cgroup whose pages have been seen to be wanted
+USED = ("in_use", "missing_pages", "outranked", "cooling")
 
 
 def file_of(name):
@@ -17,8 +22,9 @@ def file_of(name):
 
 def heating(name, level, options=""):
     """Has the cgroup miss pages that were taken from it. Runs the same without the module."""
-    seed = f"-f {file_of(name)}.seed -s 2 -n {REFAULTS[level]}"
-    return f"tenant miss -g {CGROUPS}/{name} {seed} {options}" if REFAULTS[level] else ""
+    node = re.findall(r"-N (\d+)", options)
+    miss = f"miss {CGROUPS}/{name} {next(UNREAD)} {AWAY_MS.get(level)} {''.join(node)}"
+    return miss if level in AWAY_MS else ":"
 
 
 def filling(name, mb, options=""):
@@ -34,10 +40,6 @@ def shrinking(name, mb):
 
 def heat_up(system, name, level, options=""):
     system.run(heating(name, level, options))
-    # Warmth rests on one sample, and the watch loses one in some hundreds.
-    for _ in range(2 if level == "warm" else 0):
-        if not system.row(name).heat:
-            system.run(heating(name, level, options))
 
 
 def fill(system, name, mb, options=""):
@@ -60,10 +62,39 @@ def readahead(system, kb):
         system.run(f"echo {usual_kb} >{file}")
 
 
+@contextmanager
+def swap_on_disk(system):
+    system.run("cd /mnt; fallocate -l 96M swap; mkswap swap; swapoff /dev/zram0; swapon swap")
+    try:
+        yield
+    finally:
+        system.run("killall -q -9 tenant || true; swapon /dev/zram0; swapoff /mnt/swap")
+
+
 def give_a_reason(system):
     """Where all memory has one level, the kernel's own walk runs. This is dearer than the rest."""
     system.set(reclaim_last="/dearest")
     tenant(system, "dearest", "cold", 1)
+
+
+def await_row(system, name, condition):
+    row = f'({condition}) && $10 && $NF == "/{name}"'
+    system.guest.wait_until(f"awk '{row}' {TABLE} | grep -q .", seconds=20)
+
+
+def await_level(system, name, level, node=0):
+    await_row(system, name, f'$2 == {node} && $4 == "{level}"')
+
+
+def await_reason(system, name, *reasons):
+    await_row(system, name, " || ".join(f'$12 == "{reason}"' for reason in reasons))
+
+
+def forget(system):
+    """A change of policy leaves all pools without evidence, and of one age."""
+    system.set(policy="rfc")
+    system.set(policy="adaptive")
+    system.table()
 
 
 def update_statistics(system):
@@ -108,6 +139,20 @@ class Squeeze:
 
     def until(self, total_mb):
         return list(self.steps(total_mb))[-1]
+
+
+def kernel_walks(system, names):
+    """Whether its own walk runs at the limit of their parent, "pods", in the first 4 MB.
+
+    Only that visits a cgroup that has nothing to give.
+    """
+    squeeze = Squeeze(system, names, "pods")
+    system.run(f"echo 1 >{EVENTS}/memcg_heat_visit/enable; : >{TRACING}/trace")
+    squeeze.until(4)
+    trace = system.run(f"echo 0 >{EVENTS}/enable; cat {TRACING}/trace")
+    visited = f"cgroup={system.row('pods/hog').inode} " in trace
+    system.clean_up()
+    return visited
 
 
 def crowd(system, parent=None):

@@ -7,8 +7,8 @@ It logs when it trips or steps back, so every other test shows the second half a
 import pytest
 
 from ..harness import kernels
-from ..harness.system import CGROUPS, PARAMETERS, SYSFS, hogging
-from .scene import fill, heat_up, oom_kills, probe, tenant
+from ..harness.system import CGROUPS, PARAMETERS, SYSFS, TABLE, hogging
+from .scene import fill, filling, oom_kills, probe, tenant
 
 pytestmark = pytest.mark.long("6.1")
 
@@ -21,29 +21,16 @@ def stream_until(system, condition, limit="16M"):
 
 
 @pytest.mark.one_lru
-@pytest.mark.parametrize(
-    "reason,policy,skip_above",
-    [
-        ("no_progress", "hoard", 5),
-        ("priority_floor", "hoard", 0),
-        ("walk_time", "slow", 12),
-        ("invariant", "wild", 12),
-    ],
-)
-def test_a_bad_policy_trips_the_guard_which_stays_off_and_says_why(
-    faulty, reason, policy, skip_above
-):
+def test_slow_surveys_trip_the_guard_which_stays_off_and_says_why(faulty):
     kills = oom_kills(faulty)
-    faulty.run(f"echo {skip_above} >{PARAMETERS}/inject_skip_above")
-    faulty.set(policy=policy)
+    faulty.run(f"echo 1200 >{PARAMETERS}/inject_survey_ms")
     stream_until(faulty, f"! grep -qx none {SYSFS}/fallback")
-    assert (faulty.get("fallback"), faulty.get("mode")) == (reason, "off")
+    assert (faulty.get("fallback"), faulty.get("mode")) == ("walk_time", "off")
     (line,) = faulty.complaints()
-    assert f"falling back to mode=off ({reason})" in line
+    assert "falling back to mode=off (walk_time)" in line
 
     before = faulty.stats()
-    faulty.run(f"echo 12 >{PARAMETERS}/inject_skip_above")
-    faulty.set(policy="adaptive")
+    faulty.run(f"echo 0 >{PARAMETERS}/inject_survey_ms")
     fill(faulty, "pods/stream", 32)
     assert faulty.stats()["heat_walks"] == before["heat_walks"]
     assert (before["fallbacks"], oom_kills(faulty)) == (1, kills)
@@ -54,48 +41,31 @@ def test_a_bad_policy_trips_the_guard_which_stays_off_and_says_why(
     assert faulty.get("fallback") == "none"
 
 
-def serve_at_a_disadvantage(system, options, **settings):
-    """The classic LRU may never take its pages by itself, so it has missed some already."""
-    system.set(policy="backwards")
-    system.cgroup("pods")
-    system.cgroup("pods/service", **settings)
-    heat_up(system, "pods/service", "hot")
-    system.run(f"tenant serve -g {CGROUPS}/pods/service -f /dev/nullb0 -o 200000 {options}")
-
-
-def test_the_guard_steps_back_from_a_backwards_policy_until_it_is_replaced(faulty):
+def test_the_guard_steps_back_from_scans_in_vain_for_as_long_as_they_last(faulty):
     def harms():
         return {row.path: row.harm for row in faulty.table() if row.harm != "none"}
 
-    # With less, the kernel drops its shadow entries and counts no refaults.
-    serve_at_a_disadvantage(faulty, "-s 16 -p 1000", min="4M")
-    # In less, a stream on 7.x misses its readahead, and there is nobody left to spare wrongly.
-    stream_until(faulty, f"grep -qx 1 {SYSFS}/stats/step_backs", limit="64M")
-    assert harms() == {"/pods/service": "refaults"}
-    (line,) = faulty.complaints()
-    assert f"(refaults): cgroup {faulty.row('pods/service').inode} on node 0" in line
-
-    before = faulty.stats()
-    fill(faulty, "pods/stream", 64, "-f /dev/nullb0 -o 300000")
-    assert faulty.stats()["heat_walks"] == before["heat_walks"]
+    faulty.expect("stepping back")
+    kills = oom_kills(faulty)
+    faulty.cgroup("pods")
+    faulty.set(reclaim_last="/pods/service")
+    tenant(faulty, "pods/service", "hot", 4, min="2M")
+    faulty.run(f"echo 97 >{PARAMETERS}/inject_vain_percent")
+    stream_until(faulty, f"grep -q ' scans /pods/stream$' {TABLE} && killall -STOP tenant", "64M")
+    if not harms():
+        faulty.guest.wait_until(f"{filling('pods/stream', 2, '-o $((n * 2))')}; grep -q scans {TABLE}")
+    assert harms() == {"/pods/stream": "scans"}
+    log = "\n".join(text for _, text in faulty.guest.take_log())
+    assert f"(scans): cgroup {faulty.row('pods/stream').inode} on node 0" in log
     assert (faulty.get("fallback"), faulty.get("mode")) == ("none", "on")
 
-    faulty.set(policy="adaptive")
+    faulty.run(f"echo 0 >{PARAMETERS}/inject_vain_percent")
+    before = faulty.stats()
+    fill(faulty, "pods/stream", 2, "-f /dev/nullb0 -o 300000")
+    assert faulty.stats()["heat_walks"] == before["heat_walks"]
+    faulty.run("killall -CONT tenant")
     faulty.guest.wait_until(f"[ $(cat {SYSFS}/stats/heat_walks) -gt {before['heat_walks']} ]")
-    assert harms() == {} and faulty.stats()["step_backs"] == 1
-
-
-def test_the_guard_sees_a_victim_that_is_squeezed_out_by_one_that_fills_the_tree(faulty):
-    faulty.expect("stepping back")
-    serve_at_a_disadvantage(faulty, "-s 4 -p 1000", min="1M")
-    stream_until(faulty, f"grep -qx 1 {SYSFS}/stats/step_backs", limit="96M")
-    assert faulty.row("pods/service").harm == "refaults"
-
-
-def test_a_host_where_all_is_hot_does_not_trip_the_guard(faulty):
-    faulty.set(policy="hoard")
-    stream_until(faulty, f"[ $(cat {SYSFS}/stats/heat_walks) -gt 500 ]")
-    assert faulty.get("fallback") == "none"
+    assert harms() == {} and oom_kills(faulty) == kills
 
 
 @pytest.mark.parametrize("parent", [None, "pods"], ids=["global", "parent"])
@@ -143,7 +113,6 @@ def test_reclaim_at_a_leafs_own_limit_is_not_reported_as_unreached(system):
     assert system.get("state") == "active"
 
 
-def test_bad_policies_and_faults_are_compiled_out_of_a_normal_build(kernel):
+def test_injected_faults_are_compiled_out_of_a_normal_build(kernel):
     normal, testing = (kernels.module(kernel, t).read_bytes() for t in (False, True))
-    for name in (b"heat_policy_hoard", b"parm=inject_"):
-        assert name in testing and name not in normal
+    assert b"parm=inject_" in testing and b"parm=inject_" not in normal

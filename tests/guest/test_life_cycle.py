@@ -52,7 +52,11 @@ def test_the_command_knows_exactly_the_functions_that_are_patched(system):
     memcg_lru = {"shrink_one", "lru_gen_online_memcg"}
     name = system.guest.machine.kernel
     has_it = kernels.like(name) != "6.1" and kernels.has_mglru(name)
-    assert patched == PATCHED - (set() if has_it else memcg_lru)
+    # Its caller stands in where it is inlined, and leads to the memcg LRU.
+    by_name = "HAVE_shrink_node_memcgs" in (kernels.get(name).objects / "target.h").read_text()
+    absent = {"shrink_node_memcgs"} if not by_name else set() if has_it else {"shrink_node"}
+    assert patched == PATCHED - absent - (set() if has_it else memcg_lru)
+    assert by_name or name != "debug"
 
 
 @pytest.mark.one_lru

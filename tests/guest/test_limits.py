@@ -4,7 +4,7 @@
 import pytest
 
 from ..harness.system import CGROUPS, PAGES_PER_MB, TABLE
-from .scene import Squeeze, crowd, fill, filling, hot_share, oom_kills, tenant
+from .scene import Squeeze, await_level, crowd, fill, filling, hot_share, oom_kills, tenant
 
 MB = 48
 BOTH = pytest.mark.parametrize("protection", ["min", "low"])
@@ -76,15 +76,20 @@ def test_a_leafs_own_limit_is_enforced_by_the_stock_walk(system):
 
 
 @pytest.mark.parametrize("name", ["pod", "pod/only_container"])
-def test_thrashing_at_its_own_limit_earns_a_cgroup_no_heat(system, name):
+def test_thrashing_at_its_own_limit_does_not_put_a_cgroup_before_a_busier_one(system, name):
+    system.set(decay_interval_ms=100)
     system.cgroup("pod", max="16M")
     system.cgroup(name)
-    system.run(f"tenant serve -g {CGROUPS}/{name} -f /mnt/leaf -s 48 -p 100")
+    system.cgroup("busy")
+    system.run(f"tenant serve -g {CGROUPS}/busy -f /mnt/busy -s 8 -n 256 -p 1000")
+    system.run(f"tenant serve -g {CGROUPS}/{name} -f /mnt/leaf -s 48 -p 4000")
     system.guest.wait_until(f"awk '$NF == \"/{name}\" && $10 && $9 > 3000' {TABLE} | grep -q .")
-    assert system.row(name).level == "cold"
+    await_level(system, "busy", "hot")
+    thrasher = system.row(name)
+    assert thrasher.reason == "own_limit" and thrasher.heat < system.row("busy").heat
 
 
-def test_a_protected_container_that_once_had_a_rival_earns_no_heat_at_its_pods_limit(system):
+def test_a_protected_container_that_once_had_a_rival_is_at_its_own_limit_in_its_pod(system):
     def refault(pages):
         goal = system.row("pod/main").refaulted_pages + pages
         system.guest.wait_until(f"awk '$NF == \"/pod/main\" && $9 > {goal}' {TABLE} | grep -q .")
@@ -94,14 +99,11 @@ def test_a_protected_container_that_once_had_a_rival_earns_no_heat_at_its_pods_l
     system.cgroup("pod/main", min="10M")
     system.run(f"tenant serve -g {CGROUPS}/pod/main -f /mnt/leaf -s 48 -p 100")
     refault(3000)
+    assert system.row("pod/main").reason != "own_limit"
     # A limit drains the charges that CPUs keep in stock, which on 7.x are 1/32 of so small a pod.
     system.run(f"rm /mnt/pod_rival; echo 0 >{CGROUPS}/pod/rival/memory.high")
     refault(3000)
-    # A change of policy forgets what it has earned so far.
-    system.set(policy="rfc")
-    system.set(policy="adaptive")
-    refault(3000)
-    assert system.row("pod/main").level == "cold"
+    assert system.row("pod/main").reason == "own_limit"
 
 
 def test_a_cgroup_whose_children_are_all_dead_is_a_leaf(system):

@@ -3,17 +3,23 @@
 
 import pytest
 
-from ..harness.system import CGROUPS, EVENTS, PAGES_PER_MB, SYSFS, TABLE, TRACING
+from ..harness.system import CGROUPS, PAGES_PER_MB, TABLE
 from .scene import (
+    USED,
     Squeeze,
+    await_level,
+    await_reason,
     fill,
     filling,
+    forget,
     give_a_reason,
     heat_up,
+    kernel_walks,
     oom_kills,
     probe,
     readahead,
     shrinking,
+    swap_on_disk,
     tenant,
     update_statistics,
 )
@@ -21,19 +27,11 @@ from .scene import (
 MB = 36
 
 
-def become_idle(system):
-    """Or the cgroup that was filled last would pay first, as a stream."""
-    system.run(f"for _ in $(seq 8); do echo on >{SYSFS}/mode; sleep 0.1; done")
-
-
 def losses_of_equals(system, names):
-    """One may turn idle a survey before the others, and among many cgroups surveys are rare."""
-    become_idle(system)
-    squeeze = Squeeze(system, names)
-    for _ in squeeze.steps(24):
-        # A write to the mode makes one due.
-        system.set(mode="on")
-    return squeeze.until(60)
+    """Cache goes by its age, so they start afresh together."""
+    forget(system)
+    system.run("sleep 4")
+    return Squeeze(system, names).until(60)
 
 
 @pytest.mark.parametrize("parent", [None, "pods"], ids=["global", "parent"])
@@ -45,7 +43,8 @@ def test_cold_is_reclaimed_before_warm_and_warm_before_hot_without_an_oom_kill(s
     # Tree order, age and heat all disagree.
     for name in (hot, cold, warm):
         tenant(system, name, name.removeprefix(prefix), MB)
-    assert [system.row(name).level for name in names] == ["cold", "warm", "hot"]
+    await_level(system, cold, "cold")
+    assert system.row(cold).heat < system.row(warm).heat < system.row(hot).heat
     kills, before = oom_kills(system), system.stats()
 
     for lost in Squeeze(system, names, parent).steps(2.5 * MB):
@@ -55,7 +54,7 @@ def test_cold_is_reclaimed_before_warm_and_warm_before_hot_without_an_oom_kill(s
     assert lost[hot] > 0.4 * MB
     assert oom_kills(system) == kills
     # These tenants miss nothing, so each cools down soon after its first losses.
-    for level in ("cold", "warm", "hot"):
+    for level in ("cold", "warm"):
         counter = f"reclaimed_{level}_pages"
         assert system.stats()[counter] - before[counter] > 100
         assert getattr(system.row(prefix + level), counter) > 100
@@ -78,11 +77,17 @@ def test_a_task_that_needs_much_does_not_pass_the_cold_over_after_one_poor_visit
         system.run(f"tenant serve -g {CGROUPS}/pods/cold -a mmap -f /mnt/program -s 4; sleep 0.5")
         fill(system, "pods/cold", MB)
     system.run(shrinking("pods", 16))
-    assert system.row("pods/hot").reclaimed_hot_pages == 0
+    assert system.row("pods/hot").reclaimed_pages == 0
+
+
+@pytest.fixture
+def disk_swap(system):
+    with swap_on_disk(system):
+        yield
 
 
 @pytest.mark.not_on("6.1")
-def test_a_task_does_not_swap_because_kswapd_has_had_empty_runs(system):
+def test_a_task_does_not_wait_for_swap_because_kswapd_has_had_empty_runs(system, disk_swap):
     """The kernel's own walk has to clear their count. 6.1's MGLRU swaps in spite of a ban."""
 
     def taken(name):
@@ -144,14 +149,14 @@ def test_a_large_folio_that_comes_back_counts_for_all_of_its_pages(system):
     tenant(system, "reader", "cold", 2)
     system.run(f"echo 1M >{CGROUPS}/reader/memory.reclaim")
     fill(system, "reader", 2)
-    assert system.row("reader").heat == 12
+    await_reason(system, "reader", *USED)
 
 
 def test_pages_that_are_lost_in_order_do_not_push_each_other_out_of_the_watch(system):
     tenant(system, "reader", "cold", 16)
     system.run(f"echo 15M >{CGROUPS}/reader/memory.reclaim")
     fill(system, "reader", 2)
-    assert system.row("reader").heat >= 11
+    await_reason(system, "reader", *USED)
 
 
 @pytest.mark.one_lru
@@ -164,7 +169,7 @@ def test_two_runs_of_lost_pages_do_not_meet_in_the_watch_all_along(system):
         fill(system, name, 2, f"-f /mnt/holes -o {mb}")
         system.run(f"echo 2M >{CGROUPS}/{name}/memory.reclaim || true")
     fill(system, "early", 2, "-f /mnt/holes")
-    assert system.row("early").heat >= 11
+    await_reason(system, "early", *USED)
 
 
 @pytest.mark.one_lru
@@ -185,14 +190,14 @@ def test_a_cgroup_earns_nothing_from_pages_that_the_last_owner_of_its_id_lost(sy
     for i, name in enumerate(heirs, 1):
         lose(name, 10 * i)
     fill(system, "holder", 2, "-f /dev/nullb0")
-    assert [system.row(name).heat for name in heirs] == [0] * 6
+    assert not {system.row(name).reason for name in heirs} & set(USED)
 
 
 def test_kswapd_swaps_idle_anonymous_memory_before_hot_cache_goes(system):
     """A task that outran it would take clean cache, so each step fits between the watermarks."""
     tenant(system, "hot", "hot", 60)
     system.cgroup("idle")
-    # A heap that has grown within a second of the last survey is still being allocated, and spared.
+    # A new heap is worth more than one that has been idle for a while.
     system.run(f"tenant hold -g {CGROUPS}/idle -a anon -s 60; sleep 1.5")
     squeeze = Squeeze(system, ["hot", "idle"])
     system.run("echo 500 >/proc/sys/vm/watermark_scale_factor")
@@ -211,7 +216,6 @@ def test_cold_memory_that_cannot_be_swapped_does_not_hold_reclaim_up(system):
     assert oom_kills(system) == kills
 
 
-# In a slow guest the service touches every page before the probe, which then gets none.
 @pytest.mark.machine(icount=True)
 def test_a_service_earns_heat_under_pressure_and_keeps_its_cache_beside_a_backup(system):
     system.set(decay_interval_ms=5000)
@@ -231,7 +235,7 @@ def test_a_service_earns_heat_under_pressure_and_keeps_its_cache_beside_a_backup
     service, backup = system.row("service"), system.row("backup")
     assert settled.level != "cold" and backup.level == "cold"
     assert backup.reclaimed_cold_pages > 200 * PAGES_PER_MB
-    assert service.reclaimed_cold_pages - settled.reclaimed_cold_pages < 4 * PAGES_PER_MB
+    assert service.reclaimed_pages - settled.reclaimed_pages < 4 * PAGES_PER_MB
 
 
 # On a slower clock the kernel would refresh them meanwhile.
@@ -247,28 +251,23 @@ def test_stale_statistics_do_not_make_a_backup_miss_its_readahead(system):
 
 
 def test_among_equals_the_kernels_own_walk_runs(system):
-    def visits():
+    def equals():
         system.cgroup("pods")
         for name in ("pods/a", "pods/b"):
-            tenant(system, name, "hot", MB)
-        squeeze = Squeeze(system, ["pods/a", "pods/b"], "pods")
-        system.run(f"echo 1 >{EVENTS}/memcg_heat_visit/enable; : >{TRACING}/trace")
-        squeeze.until(4)
-        trace = system.run(f"echo 0 >{EVENTS}/enable; cat {TRACING}/trace")
-        return trace.count(f"cgroup={system.row('pods/hog').inode} ")
+            tenant(system, name, "cold", MB)
+        forget(system)
+        return ["pods/a", "pods/b"]
 
-    # Only the kernel's walk visits a cgroup that has nothing to give.
-    assert visits() > 0
-    system.clean_up()
+    assert kernel_walks(system, equals())
     system.set(reclaim_last="/pods/b")
-    assert visits() == 0
+    assert not kernel_walks(system, equals())
 
 
 def test_a_rating_that_pressure_disproves_falls_without_waiting_for_decay(system):
-    tenant(system, "once_hot", "hot", 1)
-    assert system.row("once_hot").level == "hot"
+    tenant(system, "once_hot", "hot", 4)
+    await_level(system, "once_hot", "hot")
     system.run(f"tenant stream -g {CGROUPS}/once_hot -f /dev/nullb0 -s 100000")
-    system.guest.wait_until("grep -q ' cold .*/once_hot$' /sys/kernel/debug/memcg_heat/cgroups")
+    await_level(system, "once_hot", "cold")
 
 
 @pytest.mark.machine(cpus=2, nodes=2, memory_mb=384)
@@ -280,6 +279,8 @@ def test_heat_on_one_node_is_independent_of_heat_on_the_other(system):
     for name in "ab":
         for node in (0, 1):
             fill(system, name, MB, f"-N {node} -o {100 * node}")
+    await_level(system, "a", "cold", node=1)
+    await_level(system, "b", "cold", node=0)
     levels = {(name, node): system.row(name, node).level for name in "ab" for node in (0, 1)}
     assert levels == {("a", 0): "hot", ("a", 1): "cold", ("b", 0): "cold", ("b", 1): "hot"}
 

@@ -31,7 +31,7 @@ def test_a_slow_random_reader_pays_before_a_busy_one(system, access):
     steals = "count slow pgsteal$; count busy pgsteal$"
     # Both lose pages until their heats have settled.
     slow0, busy0, slow1, busy1 = play(system, tenants, f"sleep 14; {steals}; sleep 6; {steals}")
-    # The busy one is probed now and then. On stock, the two lose about the same.
+    # On stock, the two lose about the same.
     assert slow1 - slow0 > 4 * (busy1 - busy0)
 
 
@@ -45,7 +45,7 @@ def test_a_loop_over_a_file_that_does_not_fit_pays_before_a_random_reader(system
     assert loop1 - loop0 > 20 * (reader1 - reader0)
 
 
-def test_a_service_is_probed_again_if_the_first_pages_to_go_were_spare_ones(system):
+def test_a_service_is_not_judged_by_its_spare_pages(system):
     system.cgroup("pods", max="32M")
     for name in ("service", "stream"):
         system.cgroup(f"pods/{name}")

@@ -141,7 +141,7 @@ def test_a_cgroup_that_the_roster_has_missed_is_found_before_the_oom_killer(syst
         """
     )
     assert oom_kills(system) == kills
-    assert system.row("pods/late").reclaimed_cold_pages > 2000
+    assert system.row("pods/late").reclaimed_pages > 2000
 
 
 def test_a_roster_from_an_earlier_shortage_is_not_trusted(system):
@@ -167,13 +167,12 @@ def between_shortages(system, script):
 def test_a_cgroup_that_has_warmed_since_the_survey_still_pays_before_the_hot(system):
     system.cgroup("pods")
     add_bystanders(system, "pods")
-    system.set(hot_threshold=11)
     tenant(system, "pods/hot", "hot", 24)
     tenant(system, "pods/warming", "cold", 24)
     between_shortages(system, f"head -c 1 {file_of('pods/warming')} >/dev/null")
     warming = system.row("pods/warming")
-    assert warming.reclaimed_cold_pages > 0 and warming.reclaimed_warm_pages > 6 * PAGES_PER_MB
-    assert system.row("pods/hot").reclaimed_hot_pages == 0
+    assert warming.reclaimed_pages > 9 * PAGES_PER_MB
+    assert system.row("pods/hot").reclaimed_pages == 0
 
 
 def test_a_cgroup_that_has_filled_free_memory_since_the_survey_pays_before_the_hot(system):
@@ -182,7 +181,7 @@ def test_a_cgroup_that_has_filled_free_memory_since_the_survey_pays_before_the_h
     system.cgroup("pods/new")
     tenant(system, "pods/hot", "hot", 24)
     between_shortages(system, filling("pods/new", 12))
-    assert system.row("pods/new").reclaimed_cold_pages > 7 * PAGES_PER_MB
+    assert system.row("pods/new").reclaimed_pages > 7 * PAGES_PER_MB
 
 
 @pytest.mark.not_on("6.1")

@@ -47,7 +47,7 @@ def test_observe_leaves_a_new_cgroups_place_in_the_memcg_lru_to_the_kernel(syste
 def test_a_second_tracer_of_refaults_draws_no_warning(system):
     with tracing(system, "workingset_refault") as callers:
         tenant(system, "reader", "hot", 1)
-    assert callers.count("tenant") >= 64 and system.row("reader").level == "hot"
+    assert callers.count("miss") >= 64 and system.row("reader").level == "hot"
     assert system.run(f"cat {TRACING}/current_tracer") == "nop"
 
 

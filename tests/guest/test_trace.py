@@ -6,7 +6,7 @@ import re
 import pytest
 
 from ..harness.system import EVENTS, TRACING
-from .scene import Squeeze, tenant
+from .scene import Squeeze, await_level, tenant
 
 pytestmark = pytest.mark.long("6.1")
 
@@ -16,25 +16,26 @@ def events(text, name):
     return [dict(field.split("=") for field in line.split()) for line in lines]
 
 
-def test_each_visit_and_each_change_of_level_is_traced_also_after_a_stray_refault(system):
+def test_each_visit_and_each_change_of_level_is_traced(system):
     system.run(f"echo 1 >{EVENTS}/enable; : >{TRACING}/trace")
     system.cgroup("pods")
     tenant(system, "pods/hot", "hot", 8)
-    # One refault leaves it cold. It may have another by chance, so its heat is looked up.
-    system.set(hot_threshold=11, warm_threshold=10)
-    tenant(system, "pods/cold", "warm", 24, "-n 1")
-    hot, heat = system.row("pods/hot"), system.row("pods/cold").heat
+    tenant(system, "pods/cold", "cold", 24)
+    await_level(system, "pods/cold", "cold")
+    # The level that is traced follows the price by one survey.
+    system.table()
+    hot = system.row("pods/hot")
     Squeeze(system, ["pods/hot", "pods/cold"], "pods").until(8)
     text = system.run(f"echo 0 >{EVENTS}/enable; cat {TRACING}/trace")
 
     changes = [e for e in events(text, "memcg_heat_level") if e["cgroup"] == str(hot.inode)]
-    steps = [(e["old_level"], e["level"]) for e in changes]
-    assert steps[:2] == [("cold", "warm"), ("warm", "hot")]
+    assert [e["old_level"] for e in changes] == ["cold", *(e["level"] for e in changes[:-1])]
+    assert changes[-1]["level"] == "hot"
 
     cold = system.row("pods/cold")
     visits = [e for e in events(text, "memcg_heat_visit") if e["cgroup"] == str(cold.inode)]
     assert {(e["node"], e["level"]) for e in visits} == {("0", "cold")}
-    assert max(int(e["heat"]) for e in visits) == heat > 0
+    assert max(int(e["heat"]) for e in visits) < 4
     assert all(int(e["scanned"]) >= int(e["reclaimed"]) for e in visits)
     reclaimed = sum(int(e["reclaimed"]) for e in visits)
     assert reclaimed == pytest.approx(cold.reclaimed_cold_pages, rel=0.02)

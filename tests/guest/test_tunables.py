@@ -4,8 +4,8 @@
 import pytest
 
 from ..harness import kernels
-from ..harness.system import CGROUPS, DEFAULTS, PAGES_PER_MB, SYSFS, TABLE, parse_table
-from .scene import Squeeze, crowd, file_of, fill, give_a_reason, heat_up, probe, tenant
+from ..harness.system import CGROUPS, DEFAULTS, PAGES_PER_MB, SYSFS
+from .scene import Squeeze, await_level, await_reason, crowd, fill, heat_up, kernel_walks, probe, tenant
 
 pytestmark = pytest.mark.long("6.1")
 
@@ -39,84 +39,67 @@ def test_off_takes_effect_at_once_and_keeps_no_books(system):
     assert probe(system)
 
 
+def pods(system, *levels):
+    system.cgroup("pods")
+    for level in levels:
+        tenant(system, f"pods/{level}", level, MB)
+    return [f"pods/{level}" for level in levels]
+
+
 def test_a_higher_warm_threshold_puts_the_warm_among_the_cold(system):
-    tenant(system, "warm", "warm", MB)
-    tenant(system, "cold", "cold", MB)
-    give_a_reason(system)
+    """Where all have one level, the kernel's own walk runs."""
+
+    def cold_and_warm():
+        names = pods(system, "cold", "warm")
+        await_reason(system, "pods/cold", "sparing_pages")
+        return names
+
+    assert not kernel_walks(system, cold_and_warm())
     system.set(hot_threshold=12, warm_threshold=11)
-    assert Squeeze(system, ["cold", "warm"]).until(0.7 * MB)["warm"] > 0.2 * MB
+    assert kernel_walks(system, cold_and_warm())
 
 
-def test_a_lower_hot_threshold_puts_the_warm_among_the_hot(system):
-    # On the usual scale, whichever lost pages first would cool down for not missing them.
-    system.set(max_heat=12_000_000, hot_threshold=8_000_000, warm_threshold=4_000_000)
-    tenant(system, "warm", "warm", MB)
-    tenant(system, "hot", "hot", MB)
-    give_a_reason(system)
-    system.set(warm_threshold=1, hot_threshold=2)
-    assert Squeeze(system, ["warm", "hot"]).until(0.7 * MB)["hot"] > 0.1 * MB
+def test_a_higher_hot_threshold_puts_the_hot_among_the_warm(system):
+    assert not kernel_walks(system, pods(system, "warm", "hot"))
+    system.set(hot_threshold=12)
+    assert kernel_walks(system, pods(system, "warm", "hot"))
 
 
 @pytest.mark.one_lru
 def test_max_heat_is_the_top_of_the_scale(system):
-    system.set(max_heat=100)
-    tenant(system, "hot", "hot", 1)
-    assert system.row("hot").heat == 100
-    system.set(max_heat=9)
-    assert system.row("hot").heat == 9
-    system.set(max_heat=100)
-    assert system.row("hot").heat == 9
+    """Without a shortage, the cheapest memory in use is at three quarters of it."""
+    tenant(system, "hot", "hot", 8)
+    await_reason(system, "hot", "cooling")
+    for top, heat in [(100, 75), (8, 6), (2**32 - 1, 3 * 2**30 - 1)]:
+        system.set(max_heat=top)
+        assert system.row("hot").heat == heat
 
 
-def hot_by_decay_alone(system, name, mb=0):
-    """It has since lost many pages on request, and missed none while its tree turned over."""
-    system.cgroup("pods")
-    tenant(system, name, "hot", 16)
-    system.run(f"echo 15M >{CGROUPS}/{name}/memory.reclaim; rm {file_of(name)}")
-    if mb:
-        fill(system, name, mb)
-    system.cgroup(name, min="max")
-    system.cgroup("pods", max=f"{mb + 8}M")
-    system.cgroup("pods/stream")
-    fill(system, "pods/stream", 4 * (mb + 8), "-f /dev/nullb0")
-    system.run(f"echo 8M >{CGROUPS}/pods/stream/memory.reclaim || true")
-    system.cgroup("pods", max="max")
-    system.cgroup(name, min=0)
-
-
-@pytest.mark.parametrize("interval_ms,step", [(500, 1), (1500, 20)])
-def test_heat_decays_by_the_set_step_at_the_set_interval(system, interval_ms, step):
-    system.set(max_heat=100)
-    hot_by_decay_alone(system, "pods/hot")
-    assert system.row("pods/hot").heat == 100
-    now = "cut -d' ' -f1 /proc/uptime"
-    *times, table = system.run(
-        f"""
-        {now}; echo {interval_ms} >{SYSFS}/decay_interval_ms; {now}
-        echo {step} >{SYSFS}/decay_step; sleep 4
-        {now}; table=$(cat {TABLE}); {now}; echo "$table"
-        """
-    ).split("\n", 4)
-    a, b, c, d = (1000 * float(time) for time in times)
-    (row,) = (row for row in parse_table(table) if row.path == "/pods/hot" and row.online)
-    steps, rest = divmod(100 - row.heat, step)
-    assert rest == 0
-    assert (c - b - 20) // interval_ms <= steps <= (d - a + 20) // interval_ms
+@pytest.mark.one_lru
+@pytest.mark.parametrize(
+    "interval_ms,step,cooled", [(2000, 1, False), (100, 1, True), (2000, 11, True)]
+)
+def test_heat_decays_by_the_set_step_at_the_set_interval(system, interval_ms, step, cooled):
+    """Its pages have gone unused since it missed some, which is worth several steps less."""
+    tenant(system, "once", "hot", 4)
+    await_reason(system, "once", "cooling")
+    system.set(decay_step=step, decay_interval_ms=interval_ms)
+    system.run("sleep 3")
+    assert (system.row("once").reason != "cooling") == cooled
 
 
 def test_heat_spares_a_cgroup_until_it_has_decayed_and_does_not_come_back(system):
-    system.set(warm_threshold=6)
-    hot_by_decay_alone(system, "pods/once", MB)
-    tenant(system, "pods/warm", "warm", MB)
-    assert (system.row("pods/once").level, system.row("pods/once").reason) == ("hot", "cooling")
-    squeeze = Squeeze(system, ["pods/once", "pods/warm"], "pods")
-    assert squeeze.until(8)["pods/once"] < 1
+    once, later = pods(system, "hot", "cold")
+    await_reason(system, once, "cooling")
+    squeeze = Squeeze(system, [once, later], "pods")
+    assert squeeze.until(8)[once] < 1
 
     system.set(decay_interval_ms=50)
     system.run("sleep 1")
     system.freeze_heat()
-    assert system.row("pods/once").level == "cold"
-    assert squeeze.until(1.3 * MB)["pods/once"] > 0.2 * MB
+    # Its cache is the older, so it is no hotter than the other's.
+    await_level(system, once, "cold")
+    assert squeeze.until(1.3 * MB)[once] > 0.2 * MB
 
 
 def test_rfc_policy_ignores_refaults_and_heats_cgroups_that_scanned_nothing(system, kernel, lru):

@@ -77,6 +77,7 @@ def contents(
         "/init": Path(__file__).with_name("init"),
         "/bin/busybox": _busybox(architecture),
         "/usr/local/bin/tenant": program("tenant", architecture),
+        "/usr/local/bin/miss": program("miss", architecture),
     }
     for name in programs:
         if architecture != X86:

@@ -154,7 +154,7 @@ def get(name: str) -> Kernel:
 
 @functools.cache
 def module(kernel: Kernel, testing: bool = False) -> Path:
-    """memcg_heat.ko for this kernel, up to date. A testing build has more policies."""
+    """memcg_heat.ko for this kernel, up to date. A testing build can inject faults."""
     arguments = [*kernel.make_arguments, *(["TESTING=1"] if testing else [])]
     with locked(BUILD / "make"):
         host("make", f"-j{os.cpu_count()}", "module", *arguments, cwd=PROJECT)

@@ -59,6 +59,10 @@ class Row:
     # The released module has no such column.
     harm: str = "none"
 
+    @property
+    def reclaimed_pages(self) -> int:
+        return self.reclaimed_cold_pages + self.reclaimed_warm_pages + self.reclaimed_hot_pages
+
 
 def parse_table(text: str) -> list[Row]:
     heading, *lines = (line.split(" ") for line in text.splitlines())

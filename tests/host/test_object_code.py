@@ -31,7 +31,7 @@ def wrapped(objects):
     """The functions that livepatch is given a replacement for"""
     used = " ".join(symbols(objects / "livepatch/patch.o", "--undefined-only"))
     names = set(re.findall(r"heat_wrap_(\w+)", used))
-    assert {"shrink_node", "shrink_lruvec", "shrink_slab"} < names
+    assert {"shrink_lruvec", "shrink_slab"} < names and names & {"shrink_node", "shrink_node_memcgs"}
     return names
 
 
@@ -54,8 +54,8 @@ def test_no_original_is_reached_by_an_indirect_call(objects):
     # The static calls' keys alone hold the addresses, and no other file knows the keys.
     knowing = [path.name for path in objects.glob("*/*.o") if "__SCK__heat_" in host("nm", path)]
     assert knowing == ["original.o"]
-    # The policies are called through pointers, which shows that the pattern finds such calls.
-    assert any(map(INDIRECT.search, functions(objects / "module/heat.o").values()))
+    # A btrfs handle is had through a pointer, which shows that the pattern finds such calls.
+    assert any(map(INDIRECT.search, functions(objects / "livepatch/pages.o").values()))
 
 
 def test_no_wrapper_hides_from_livepatchs_stack_check(objects):
@@ -76,13 +76,14 @@ def test_no_sleeping_lock_is_taken_where_pages_leave_and_come_back(kernel_name):
     kernel = kernels.get("6.12-rt")
     kernels.module(kernel)
     sleeping = {path.stem for path in kernel.objects.glob("*/*.o") if "rt_spin" in host("nm", path)}
-    assert "context" in sleeping and not sleeping & {"pages", "watch", "heat", "table"}
+    assert "context" in sleeping and not sleeping & {"pages", "watch", "miss", "heat", "table"}
 
 
 def test_a_refault_waits_for_no_lock(objects):
-    back = functions(objects / "module/heat.o")["heat_back"]
-    assert "spin_trylock" in back and "spin_lock" not in back
-    for name in ("livepatch/pages.o", "module/watch.o"):
+    heat = functions(objects / "module/heat.o")
+    for code in (heat["heat_back"], heat["heat_waited"]):
+        assert "spin_trylock" in code and "spin_lock" not in code
+    for name in ("livepatch/pages.o", "module/watch.o", "module/miss.o"):
         assert "spin_lock" not in host("nm", objects / name)
 
 

@@ -22,6 +22,7 @@ FEATURES = {
 # Those of docs/architecture.md
 PATCHED = {
     "shrink_node",
+    "shrink_node_memcgs",
     "shrink_one",
     "shrink_lruvec",
     "shrink_slab",

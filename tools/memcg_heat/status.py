@@ -25,14 +25,10 @@ MODES = {
     "off": "reclaim is stock",
 }
 FALLBACKS = {
-    "no_progress": "walks skipped cgroups and freed nothing",
-    "priority_floor": "walks skipped cgroups and drove the reclaim priority to its floor",
     "walk_time": "walks took too long to find a victim",
-    "invariant": "an internal check failed",
     "overridden": "a later livepatch holds one of its functions",
 }
 HARMS = {
-    "refaults": "misses its pages, while cgroups that are rated above it do not",
     "scans": "was scanned in vain",
 }
 

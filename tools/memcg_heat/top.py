@@ -14,11 +14,13 @@ from .words import amount
 
 HEADING = "HEAT    CACHE HEAP SWAP LOST/s BACK/s PSI% {}REASON       CGROUP"
 REASONS = {
+    "in_use": "in use",
     "missing_pages": "misses pages",
     "outranked": "less urgent",
     "cooling": "going idle",
+    "idle": "idle",
     "sparing_pages": "not missed",
-    "untested": "no loss yet",
+    "untested": "no sample",
 }
 LEAST_NAME_WIDTH = 16
 # A removed cgroup matters if it holds this share of all memory.

@@ -27,32 +27,40 @@ from .targets import Target
 MOST_SHOWN = 5
 # For each reason, what it means, and the mark that would overrule it
 REASONS = {
-    "missing_pages": (
-        "It soon asks again for the pages that it loses, so colder cgroups give theirs first.",
+    "in_use": (
+        "It keeps using its pages, and is losing none. Cheaper memory goes first.",
         "If its work can wait, as a batch job's can, mark it first.",
     ),
+    "missing_pages": (
+        "It is losing pages and waits to get them back, as nobody has cheaper ones to give.",
+        "If it matters more than its neighbours, mark it last.",
+    ),
     "outranked": (
-        "It misses the pages that it loses, but a neighbour wants its own back much sooner, "
+        "It uses its pages, but a neighbour would wait much longer for as many, "
         "so this one pays first.",
         "If it matters more than that neighbour, mark it last.",
     ),
     "cooling": (
-        "It did not miss the few pages that were last taken to test it, so its heat is falling.",
+        "It uses its pages less than it did, so its heat is falling.",
         "If it is only between two busy spells, raise decay_interval_ms, or mark it last.",
     ),
+    "idle": (
+        "None of its sampled pages has been used of late. "
+        "The longer that lasts, the sooner it pays.",
+        "If it has to keep its memory all the same, mark it last, or give it a memory.low.",
+    ),
     "sparing_pages": (
-        "It asks again for few of the pages that it loses, or only late, so it pays first. "
-        "A backup looks like that, and so does a service that is idle or still filling its cache.",
+        "It reads its pages only once, or does not ask again for those that it loses, "
+        "so it pays first. A backup looks like that.",
         "If it has to keep its memory all the same, mark it last, or give it a memory.low.",
     ),
     "own_limit": (
-        "It loses its pages to its own limit. More of the host's memory would not help it, "
-        "so that earns no heat.",
+        "It loses its pages to its own limit, so more of the host's memory would not help it.",
         "If it is slow, raise its memory.max or memory.high.",
     ),
     "untested": (
-        "It has not lost a page to a neighbour yet, so nothing is known of it. "
-        "At a shortage a few are taken, to see whether it misses them.",
+        "None of its pages has been sampled yet, as it is new or small. "
+        "Until then it is taken for a service that has just gone to sleep.",
         "If it must not wait for that, mark it last.",
     ),
     "hard_to_take": (

@@ -45,7 +45,7 @@ static void apply_adaptive(char kind, const u64 *n)
 	for (u64 i = 0; strchr("drwb", kind) && i < n[1]; i++)
 		apply_to_sample(kind, pool, n);
 	if (kind == 'v')
-		heat_pool_lost(pool, n[2], n[2]);
+		heat_pool_lost(&rating, type, n[2], n[2]);
 	if (kind == 's') {
 		if (n[1])
 			heat_pool_tick(pool, n[1]);
