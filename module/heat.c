@@ -266,11 +266,11 @@ static const char *adaptive_reason(const struct heat_rating *r, enum heat_type t
 	const struct heat_pool *pool = &r->pools[type];
 	enum heat_use use = heat_pool_use(r, type);
 
-	if (use == HEAT_READ_ONCE)
+	if (use == HEAT_READ_ONCE && pool->votes)
 		return "sparing_pages";
-	if (use == HEAT_SILENT && heat_pool_is_losing(pool))
+	if (use != HEAT_IN_USE && heat_pool_is_losing(pool))
 		return "sparing_pages";
-	if (use == HEAT_SILENT)
+	if (use != HEAT_IN_USE)
 		return pool->exposure ? "idle" : "untested";
 	if (heat_pool_is_cooling(r, type))
 		return "cooling";

@@ -142,9 +142,10 @@ bool heat_pool_is_losing(const struct heat_pool *pool)
 	return pool->lost >= LOSING_PAGES;
 }
 
+/* Until a sample shows a second use, all that is known of cache is that it was read. */
 static bool is_read_once(const struct heat_pool *pool, enum heat_type type)
 {
-	return type == HEAT_FILE && pool->votes > 0 && pool->hits < ENOUGH_HITS;
+	return type == HEAT_FILE && pool->votes >= 0 && pool->hits < ENOUGH_HITS;
 }
 
 static int rate_of(u64 hits, u64 exposure)

@@ -93,6 +93,7 @@ def test_a_task_does_not_wait_for_swap_because_kswapd_has_had_empty_runs(system,
     def taken(name):
         return system.counters(f"{CGROUPS}/{name}/memory.stat")["pgsteal_direct"]
 
+    give_a_reason(system)
     system.cgroup("heap")
     system.run(f"tenant hold -g {CGROUPS}/heap -a anon -s 64")
     with readahead(system, 16):

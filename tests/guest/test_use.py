@@ -187,7 +187,8 @@ def test_the_idle_ages_show_the_part_of_a_heap_that_is_in_use(system):
     inode = str(system.row("heap").inode)
     heading, *lines = (line.split() for line in text.splitlines())
     assert heading == ["inode", "node", "type", "idle_s", "watched_s"]
-    idle = [int(line[3]) for line in lines if line[:3] == [inode, "0", "anon"]]
+    # A page that has just been drawn cannot have been idle for long.
+    idle = [int(w[3]) for w in lines if w[:3] == [inode, "0", "anon"] and int(w[4]) >= 120]
     assert len(idle) > 1000
     assert sum(seconds >= 60 for seconds in idle) / len(idle) == pytest.approx(0.75, abs=0.05)
 
