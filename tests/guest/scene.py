@@ -124,6 +124,9 @@ class Squeeze:
         values = self.system.run("\n".join(reads)).split()
         return {name: int(value) / 2**20 for name, value in zip(self.names, values, strict=True)}
 
+    def lost(self):
+        return {name: self.start[name] - size for name, size in self.sizes().items()}
+
     def grow(self, mb):
         self.system.run(f"tenant hold -g {CGROUPS}/{self.hog} -a anon -s {mb} {self.options}")
 
@@ -131,7 +134,7 @@ class Squeeze:
         """Yields the MB that each tenant has lost, until they have lost total_mb together."""
         for _ in range(40):
             self.grow(STEP_MB)
-            lost = {name: self.start[name] - size for name, size in self.sizes().items()}
+            lost = self.lost()
             yield lost
             if sum(lost.values()) >= total_mb:
                 return

@@ -198,8 +198,8 @@ def test_kswapd_swaps_idle_anonymous_memory_before_hot_cache_goes(system):
     """A task that outran it would take clean cache, so each step fits between the watermarks."""
     tenant(system, "hot", "hot", 60)
     system.cgroup("idle")
-    # A new heap is worth more than one that has been idle for a while.
-    system.run(f"tenant hold -g {CGROUPS}/idle -a anon -s 60; sleep 1.5")
+    # A new heap is worth more than one that has been idle for a while, since a survey found it.
+    system.run(f"tenant hold -g {CGROUPS}/idle -a anon -s 60; cat {TABLE} >/dev/null; sleep 1.5")
     squeeze = Squeeze(system, ["hot", "idle"])
     system.run("echo 500 >/proc/sys/vm/watermark_scale_factor")
     for lost in squeeze.steps(40):

@@ -70,6 +70,9 @@ def test_a_cold_cgroup_that_is_all_slab_pays_before_hot_cache(system):
     system.cgroup("dentries")
     fill(system, "dentries", 400, "-a lookup")
     update_statistics(system)
-    lost = Squeeze(system, ["hot", "dentries"]).until(16)
+    squeeze = Squeeze(system, ["hot", "dentries"])
+    squeeze.until(16)
+    system.run("sleep 1")
+    lost = squeeze.lost()
     # Dentries come free after a grace period, and the hot pay meanwhile. On stock they pay as much.
     assert lost["hot"] < lost["dentries"] * 2 / 3

@@ -67,7 +67,8 @@ def test_a_higher_hot_threshold_puts_the_hot_among_the_warm(system):
 
 @pytest.mark.one_lru
 def test_max_heat_is_the_top_of_the_scale(system):
-    """Without a shortage, memory in use is at three quarters of it or above."""
+    """Beside idle memory, what is in use is at three quarters of it or above."""
+    tenant(system, "idle", "cold", 8)
     tenant(system, "hot", "hot", 8)
     await_reason(system, "hot", "cooling")
     system.set(max_heat=2**32 - 1)
