@@ -60,7 +60,7 @@ REASONS = {
     ),
     "untested": (
         "None of its pages has been sampled yet, as it is new or small. "
-        "Until then it is taken for a service that has just gone to sleep.",
+        "Until then its cache is taken for read once, and its heap for asleep.",
         "If it must not wait for that, mark it last.",
     ),
     "hard_to_take": (
