@@ -42,7 +42,7 @@ static unsigned long random_pfn(void)
 			if (!managed)
 				continue;
 
-			/* A reservoir of one. Hotplug may change a zone meanwhile: any frame will do. */
+			/* A reservoir of one. If hotplug changes a zone, any frame will do. */
 			pages += managed;
 			span = READ_ONCE(zone->spanned_pages);
 			if (mul_u64_u32_shr(pages, hash_64(draw ^ draw >> 29, 32), 32) < managed)
@@ -104,8 +104,8 @@ bool heat_frame_draw(struct heat_frame *frame, enum heat_past *past)
 	if (!folio)
 		return false;
 
-	frame->mapping = data_race(folio->mapping);
-	frame->index = data_race(folio->index);
+	frame->mapping = data_race(folio->mapping); /* only ever compared */
+	frame->index = data_race(folio->index); /* likewise */
 	frame->owner = owner_of(folio);
 	frame->list = compat_folio_list(folio);
 	*past = past_of(folio);
@@ -175,6 +175,7 @@ enum heat_sight heat_frame_look(struct heat_frame *frame, bool last, unsigned in
 	folio = folio_at(frame->pfn);
 	if (!folio)
 		return HEAT_SIGHT_GONE;
+	/* A race with truncation costs one sample. */
 	if (data_race(folio->mapping != frame->mapping || folio->index != frame->index) ||
 	    folio_is_file_lru(folio) != frame->owner.type) {
 		folio_put(folio);

@@ -102,7 +102,7 @@ static noinline void watch_pages(struct heat_evictions *own, struct folio *folio
 		heat_watch_evicted(own->vec, type, position++, folio_test_workingset(folio));
 }
 
-/* Runs for every folio that reclaim takes out of the page cache or the swap cache, under its lock. */
+/* Runs for every folio that reclaim takes out of the page or swap cache, under its lock. */
 static __always_inline void on_eviction(struct folio *folio)
 {
 	enum heat_type type = folio_test_swapcache(folio) ? HEAT_ANON : HEAT_FILE;
@@ -188,7 +188,8 @@ static bool pages_matter(void)
 }
 
 static void *const hooked[] = {
-	workingset_eviction, filemap_add_folio, folio_wake_bit, compat_swap_read, workingset_refault,
+	workingset_eviction, filemap_add_folio, folio_wake_bit, compat_swap_read,
+	workingset_refault,
 };
 
 static __always_inline bool is_in(unsigned long ip, const void *function)

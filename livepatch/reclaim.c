@@ -40,6 +40,7 @@ bool reclaim_swap_is_quick(void)
 	int i;
 
 	for (i = 0; i < MAX_SWAPFILES && (info = READ_ONCE(swap_info[i])); i++)
+		/* The next survey sees a swapon or a swapoff that this has missed. */
 		if ((data_race(info->flags) & (SWP_WRITEOK | SWP_SYNCHRONOUS_IO)) == SWP_WRITEOK)
 			return false;
 	return true;
@@ -162,6 +163,7 @@ bool reclaim_is_stalling(struct mem_cgroup *root)
 #ifdef CONFIG_PSI
 	struct psi_group *group = root->css.cgroup->psi;
 
+	/* The average changes slowly, and either value will do. */
 	return group && data_race(group->avg[PSI_MEM_FULL][0]) >= STALLING_PERCENT * FIXED_1;
 #else
 	return false;

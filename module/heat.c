@@ -123,7 +123,7 @@ u32 heat_watch(struct heat_lruvec *vec, enum heat_type type, bool used_twice)
 	return tick;
 }
 
-/* A refault waits for no lock. Returns whether it has counted, which it does not if that is held. */
+/* A refault waits for no lock. Returns whether it has counted, as it does if that is free. */
 bool heat_back(struct heat_owner owner, u32 tick, bool wanted)
 {
 	struct heat_lruvec *vec;
@@ -291,7 +291,8 @@ const char *heat_explain(struct heat_lruvec *vec, int price, bool hot, u32 *heat
 	bool own_limit;
 
 	rating_lock(vec, &s);
-	rating = data_race(vec->rating); /* The hints that are written without the lock go unused. */
+	/* The hints that are written without the lock go unused. */
+	rating = data_race(vec->rating);
 	own_limit = vec->own_limit;
 	type = larger_pool(&rating);
 	*heat = heat_of_pool(vec, type, price);

@@ -214,7 +214,8 @@ static void hit(struct heat_rating *r, enum heat_type type, u32 weight)
 void heat_pools_age(struct heat_rating *r, const struct heat_params *p, u64 now_us)
 {
 	u64 intervals = heat_sub(now_us / USEC_PER_MSEC, r->decayed_ms) / p->decay_interval_ms;
-	u32 decay = intervals ? heat_as_steps(min_t(u64, intervals, U32_MAX) * p->decay_step, p) : 0;
+	u64 heat = min_t(u64, intervals, U32_MAX) * p->decay_step;
+	u32 decay = heat ? heat_as_steps(heat, p) : 0;
 	struct heat_pool *pool;
 
 	/* On a long scale, several intervals go by for one step. */
@@ -341,7 +342,7 @@ void heat_pool_measure(struct heat_rating *r, enum heat_type type, u64 size, u64
 /* Its losses and its intake recede into the past. */
 static void recede(struct heat_pool *pool, u32 ticks)
 {
-	/* Before they fade, and with a step of slack, or steady losses would thin out again and again */
+	/* Before they fade, and with a step of slack, or steady losses would keep thinning out */
 	WRITE_ONCE(pool->shift, min_t(int, pool->shift, shift_for_losses(pool) + !!pool->lost));
 	pool->lost = fade(pool->lost, ticks, LOST_TICKS);
 	pool->intake = fade(pool->intake, ticks, INTAKE_TICKS);

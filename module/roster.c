@@ -94,8 +94,8 @@ void heat_draft_publish(struct heat_draft *draft, struct heat_roster *roster, in
 				       rank_of(&draft->left_out[shelf], price, least_heap_value));
 	}
 
-	/* Any mix of two victims makes a harmless one. */
 	for (i = 0; i < count; i++)
+		/* Any mix of two victims makes a harmless one. */
 		data_race(roster->victims[i] = *sorted[i]);
 	WRITE_ONCE(roster->count, count);
 	WRITE_ONCE(roster->left_out, left_out);

@@ -68,7 +68,8 @@ static bool is_futile(struct heat_pool *pool, unsigned long pages, u32 ticks)
 	u64 futile = READ_ONCE(pool->futile);
 
 	if (futile)
-		WRITE_ONCE(pool->futile, futile - DIV_ROUND_UP(futile * ticks, HEAT_TURNOVER_TICKS));
+		WRITE_ONCE(pool->futile,
+			   futile - DIV_ROUND_UP(futile * ticks, HEAT_TURNOVER_TICKS));
 	return futile >= RECLAIM_MAX_SCANS * pages && futile;
 }
 
@@ -233,11 +234,11 @@ static unsigned int survey_tree(struct heat_tree *tree, const struct reclaim_req
 static bool is_due(struct heat_tree *tree, const struct reclaim_request *request, bool stale)
 {
 	unsigned long members = READ_ONCE(tree->members);
-	unsigned long pages = stale ? members : max(PAGES_PER_MEMBER * members, tick_pages(request));
+	unsigned long usual = max(PAGES_PER_MEMBER * members, tick_pages(request));
 	unsigned long max_age = msecs_to_jiffies(MAX_AGE_MS + MAX_AGE_MS_PER_MEMBER * members);
 
 	/* A memcg that has filled free memory is on no list, so no walk would find it misplaced. */
-	return !members || atomic_long_read(&tree->evicted) >= pages ||
+	return !members || atomic_long_read(&tree->evicted) >= (stale ? members : usual) ||
 	       jiffies - READ_ONCE(tree->surveyed_at) > max_age ||
 	       heat_sub(request->tree_pages, READ_ONCE(tree->pages)) >
 	       max(request->tree_pages / GROWTH_SHARE, members) ||

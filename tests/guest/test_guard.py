@@ -53,7 +53,8 @@ def test_the_guard_steps_back_from_scans_in_vain_for_as_long_as_they_last(faulty
     faulty.run(f"echo 97 >{PARAMETERS}/inject_vain_percent")
     stream_until(faulty, f"grep -q ' scans /pods/stream$' {TABLE} && killall -STOP tenant", "64M")
     if not harms():
-        faulty.guest.wait_until(f"{filling('pods/stream', 2, '-o $((n * 2))')}; grep -q scans {TABLE}")
+        more = filling("pods/stream", 2, "-o $((n * 2))")
+        faulty.guest.wait_until(f"{more}; grep -q scans {TABLE}")
     assert harms() == {"/pods/stream": "scans"}
     log = "\n".join(text for _, text in faulty.guest.take_log())
     assert f"(scans): cgroup {faulty.row('pods/stream').inode} on node 0" in log

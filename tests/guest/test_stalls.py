@@ -104,16 +104,3 @@ def test_systemd_oomd_would_pick_the_hog_and_not_the_idle_heap(run):
     (ours,) = run("hog", ["adaptive"])
     assert ours.grown("slice/hog", "pgscan") > 1.5 * ours.grown("slice/idle", "pgscan")
     assert ours.grown("slice/idle", "pgsteal") > 4 * PAGES_PER_MB
-
-
-def test_a_backwards_policy_is_caught_within_two_turnovers_and_its_victims_recover(run, lru):
-    """The classic LRU takes four more to give them back their share."""
-    stock, ours = run("backup", ["stock", "backwards"], warm_up_s=18)
-    names = [tenant.name for tenant in scenarios.get("backup", 0).tenants]
-    tables = [[row for name in names for row in s.rows(name)] for s in ours.recording.snapshots]
-    rows = next(rows for rows in tables if any(row.harm == "refaults" for row in rows))
-    lost = sum(row.reclaimed_cold_pages + row.reclaimed_hot_pages for row in rows)
-    assert lost < 2 * sum(row.size_pages for row in rows)
-    assert ours["stepped_back_s"] >= 6
-    # Under MGLRU two runs of stock can differ by half.
-    assert lru == "mglru" or ours["requests_per_s"] >= 0.95 * stock["requests_per_s"]

@@ -4,8 +4,18 @@
 import pytest
 
 from ..harness import kernels
-from ..harness.system import CGROUPS, DEFAULTS, PAGES_PER_MB, SYSFS
-from .scene import Squeeze, await_level, await_reason, crowd, fill, heat_up, kernel_walks, probe, tenant
+from ..harness.system import DEFAULTS, PAGES_PER_MB, SYSFS
+from .scene import (
+    Squeeze,
+    await_level,
+    await_reason,
+    crowd,
+    fill,
+    heat_up,
+    kernel_walks,
+    probe,
+    tenant,
+)
 
 pytestmark = pytest.mark.long("6.1")
 

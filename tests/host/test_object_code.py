@@ -31,7 +31,8 @@ def wrapped(objects):
     """The functions that livepatch is given a replacement for"""
     used = " ".join(symbols(objects / "livepatch/patch.o", "--undefined-only"))
     names = set(re.findall(r"heat_wrap_(\w+)", used))
-    assert {"shrink_lruvec", "shrink_slab"} < names and names & {"shrink_node", "shrink_node_memcgs"}
+    assert {"shrink_lruvec", "shrink_slab"} < names
+    assert names & {"shrink_node", "shrink_node_memcgs"}
     return names
 
 

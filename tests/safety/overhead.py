@@ -34,8 +34,18 @@ JOBS = {
 }
 
 
-def _instructions(kernel: str, lru: str, job: str, loaded: bool) -> int:
-    mode, set_up, work = JOBS[job]
+IDLE_S = 130
+# Memory is full of all that the sampler looks at, and nothing runs.
+IDLE = (
+    "on",
+    """mkdir job; tenant hold -g job -a anon -s 64; tenant hold -g job -f /dev/nullb0 -a mmap -s 64
+    tenant fill -g job -f /mnt/file -s 48""",
+    f"sleep {IDLE_S}",
+)
+
+
+def _instructions(kernel: str, lru: str, job: tuple[str, str, str], loaded: bool) -> int:
+    mode, set_up, work = job
     with stage.resume(kernel, Scenario("overhead", [], memory_mb=256)) as guest:
         system = System(guest)
         system.use_lru(lru)
@@ -48,13 +58,20 @@ def _instructions(kernel: str, lru: str, job: str, loaded: bool) -> int:
 
 
 def overhead(kernel: str, lru: str, job: str) -> command.Finding:
-    stock, ours = (_instructions(kernel, lru, job, loaded) for loaded in (False, True))
+    stock, ours = (_instructions(kernel, lru, JOBS[job], loaded) for loaded in (False, True))
     added = ours / stock - 1
     return command.Finding(
         f"{kernel} {lru}, {job}, mode={JOBS[job][0]}: {added:+.2%}", added < 0.01
     )
 
 
+def at_rest(kernel: str, lru: str) -> command.Finding:
+    stock, ours = (_instructions(kernel, lru, IDLE, loaded) for loaded in (False, True))
+    share = (ours - stock) / (IDLE_S * 1e9)
+    return command.Finding(f"{kernel} {lru}, at rest: {share:.3%} of one CPU", share < 0.001)
+
+
 if __name__ == "__main__":
     names = command.parser("overhead", __doc__).parse_args().kernel
-    command.run_and_exit(partial(overhead, *case) for case in product(names, LRUS, JOBS))
+    checks = [partial(overhead, *case) for case in product(names, LRUS, JOBS)]
+    command.run_and_exit(checks + [partial(at_rest, *case) for case in product(names, LRUS)])
