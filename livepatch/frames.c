@@ -161,8 +161,18 @@ static bool clear_young(struct folio *folio, unsigned int *mappings)
 		folio_set_young(folio);
 		folio_clear_idle(folio);
 	}
-	*mappings += look.mappings;
+	*mappings += heat_sub(look.mappings, 1);
 	return look.young;
+}
+
+static bool can_follow(const struct heat_frame *frame, struct folio *folio)
+{
+	/* Reclaim turns PG_young into a mark of use, and that use was before the last look. */
+	if (frame->young && !folio_test_young(folio))
+		return false;
+	/* A race with truncation costs one sample. */
+	return data_race(folio->mapping == frame->mapping && folio->index == frame->index) &&
+	       folio_is_file_lru(folio) == frame->owner.type;
 }
 
 enum heat_sight heat_frame_look(struct heat_frame *frame, bool last, unsigned int *mappings)
@@ -175,9 +185,7 @@ enum heat_sight heat_frame_look(struct heat_frame *frame, bool last, unsigned in
 	folio = folio_at(frame->pfn);
 	if (!folio)
 		return HEAT_SIGHT_GONE;
-	/* A race with truncation costs one sample. */
-	if (data_race(folio->mapping != frame->mapping || folio->index != frame->index) ||
-	    folio_is_file_lru(folio) != frame->owner.type) {
+	if (!can_follow(frame, folio)) {
 		folio_put(folio);
 		return HEAT_SIGHT_GONE;
 	}
@@ -188,6 +196,7 @@ enum heat_sight heat_frame_look(struct heat_frame *frame, bool last, unsigned in
 	used = list != frame->list && (list == COMPAT_ACTIVE_LIST || (mapped && list >= 0));
 	frame->list = list;
 	used |= mapped && clear_young(folio, mappings);
+	frame->young = folio_test_young(folio);
 
 	if (!last || !(used || folio_test_referenced(folio))) {
 		used |= folio_test_clear_referenced(folio);

@@ -11,6 +11,7 @@
  * @index: that of its folio
  * @owner: its pool
  * @list: where on the LRU it was at the last look
+ * @young: it had PG_young then
  */
 struct heat_frame {
 	unsigned long pfn;
@@ -18,6 +19,7 @@ struct heat_frame {
 	unsigned long index;
 	struct heat_owner owner;
 	s8 list;
+	bool young;
 };
 
 enum heat_sight { HEAT_SIGHT_GONE, HEAT_SIGHT_UNUSED, HEAT_SIGHT_USED };
@@ -29,8 +31,9 @@ enum heat_sight { HEAT_SIGHT_GONE, HEAT_SIGHT_UNUSED, HEAT_SIGHT_USED };
 bool heat_frame_draw(struct heat_frame *frame, enum heat_past *past);
 
 /*
- * Tells whether the page was used since the last look, and adds the processes that it has searched
- * to @mappings. With @last, a use ends the sample, and gets its marks back. Both may sleep.
+ * Tells whether the page was used since the last look, and adds the processes that it has searched,
+ * but for the first, to @mappings. With @last, a use ends the sample, and gets its marks back.
+ * Both may sleep.
  */
 enum heat_sight heat_frame_look(struct heat_frame *frame, bool last, unsigned int *mappings);
 

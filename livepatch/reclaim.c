@@ -59,7 +59,7 @@ bool reclaim_imagine(struct reclaim_request *request, int nid)
 		.may_swap = true,
 		.may_shrink = true,
 	};
-	request->tree_pages = reclaim_tree_pages(request);
+	reclaim_measure_tree(request);
 	return true;
 }
 
@@ -132,7 +132,7 @@ bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *
 }
 
 /* An estimate. A memcg's statistics can be seconds old, so it rests on fresher counts. */
-unsigned long reclaim_tree_pages(const struct reclaim_request *request)
+void reclaim_measure_tree(struct reclaim_request *request)
 {
 	struct pglist_data *pgdat = NODE_DATA(request->nid);
 	struct lruvec *lruvec = mem_cgroup_lruvec(request->root, pgdat);
@@ -140,21 +140,22 @@ unsigned long reclaim_tree_pages(const struct reclaim_request *request)
 	long pages, file;
 
 	if (mem_cgroup_is_root(request->root)) {
-		pages = node_page_state(pgdat, NR_INACTIVE_FILE) +
-			node_page_state(pgdat, NR_ACTIVE_FILE);
-		if (can_swap)
-			pages += node_page_state(pgdat, NR_INACTIVE_ANON) +
-				 node_page_state(pgdat, NR_ACTIVE_ANON);
-		return pages;
+		file = node_page_state(pgdat, NR_INACTIVE_FILE) +
+		       node_page_state(pgdat, NR_ACTIVE_FILE);
+		request->tree_size = file + node_page_state(pgdat, NR_INACTIVE_ANON) +
+				     node_page_state(pgdat, NR_ACTIVE_ANON);
+		request->tree_pages = can_swap ? request->tree_size : file;
+		return;
 	}
 
 	pages = page_counter_read(&request->root->memory) / num_node_state(N_MEMORY);
+	request->tree_size = pages;
 	if (!can_swap)
 		pages -= lruvec_page_state(lruvec, NR_INACTIVE_ANON) +
 			 lruvec_page_state(lruvec, NR_ACTIVE_ANON);
 	file = lruvec_page_state(lruvec, NR_INACTIVE_FILE) +
 	       lruvec_page_state(lruvec, NR_ACTIVE_FILE);
-	return max(pages, file);
+	request->tree_pages = max(pages, file);
 }
 
 /* By the ten seconds' mean that systemd-oomd reads. It cannot run where there is none. */

@@ -26,6 +26,7 @@ struct scan_control;
  * @goal: pages that the caller wants
  * @reclaimed_before: its count of them when the walk began
  * @tree_pages: about how many pages of the tree it could take
+ * @tree_size: with those that it cannot swap, so that swap running out does not change it
  * @kswapd: the caller is
  * @worker: the caller is the module's stand-in for kswapd at a parent's limit
  * @at_limit: @root is such a parent
@@ -45,6 +46,7 @@ struct reclaim_request {
 	unsigned long goal;
 	unsigned long reclaimed_before;
 	unsigned long tree_pages;
+	unsigned long tree_size;
 	bool kswapd;
 	bool worker;
 	bool at_limit;
@@ -113,7 +115,7 @@ bool reclaim_swap_is_quick(void);
 /* Fills in what kswapd would ask of a node. Returns false if there are no memcgs. */
 bool reclaim_imagine(struct reclaim_request *request, int nid);
 unsigned long reclaim_lru_pages(struct mem_cgroup *memcg, int nid);
-unsigned long reclaim_tree_pages(const struct reclaim_request *request);
+void reclaim_measure_tree(struct reclaim_request *request);
 bool reclaim_is_stalling(struct mem_cgroup *root);
 bool reclaim_can_swap(const struct reclaim_request *request, struct mem_cgroup *memcg);
 bool reclaim_goal_met(const struct reclaim_request *request);

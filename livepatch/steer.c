@@ -114,7 +114,7 @@ void heat_steer(struct heat_context *context)
 
 	WRITE_ONCE(context->started, true);
 	heat_stat_add(steer ? HEAT_STAT_HEAT_WALKS : HEAT_STAT_STOCK_WALKS, 1);
-	request->tree_pages = reclaim_tree_pages(request);
+	reclaim_measure_tree(request);
 	if (tree)
 		heat_survey_if_due(tree, request, false);
 	if (!steer)

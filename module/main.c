@@ -100,5 +100,5 @@ module_init(heat_init);
 module_exit(heat_exit);
 MODULE_DESCRIPTION("Reclaim memory from cold cgroups before hot ones");
 MODULE_LICENSE("GPL");
-MODULE_VERSION("0.2.0");
+MODULE_VERSION("0.3.0");
 MODULE_INFO(livepatch, "Y");

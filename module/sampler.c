@@ -32,7 +32,7 @@
 #define REST			16
 /* The pause after drawing a free frame, which is cheap, and may soon be somebody's */
 #define RETRY			4
-/* A shared page has to be looked up in each process. So many of those take a second's share. */
+/* A shared page has to be looked up in each further process. So many of those take a second. */
 #define MAPPINGS_PER_S		1024
 
 static struct sample {
@@ -48,6 +48,8 @@ static u32 due[NR_SAMPLES];
 static u32 beat;
 static unsigned long beat_pages;
 static atomic_long_t unfollowed;
+/* The time by which the mappings that have been searched are paid for */
+static unsigned long not_before;
 
 static void beat_work_fn(struct work_struct *work);
 static DECLARE_DEFERRABLE_WORK(beat_work, beat_work_fn);
@@ -131,6 +133,11 @@ static unsigned long next_pause(void)
 	return min_t(unsigned long, pause + pause / SLOWING + 1, HZ);
 }
 
+static unsigned long least_pause(void)
+{
+	return max_t(long, READ_ONCE(not_before) - jiffies, 0);
+}
+
 static void beat_work_fn(struct work_struct *work)
 {
 	unsigned int mappings = 0;
@@ -140,19 +147,20 @@ static void beat_work_fn(struct work_struct *work)
 			samples_beat(&mappings);
 		heat_ages_advance(&mappings);
 	}
-	queue_delayed_work(reclaim_workqueue(), &beat_work,
-			   next_pause() + mappings / MAPPINGS_PER_S * HZ);
+	WRITE_ONCE(not_before, jiffies + mappings * HZ / MAPPINGS_PER_S);
+	queue_delayed_work(reclaim_workqueue(), &beat_work, max(next_pause(), least_pause()));
 }
 
 void heat_sampler_follow(unsigned long pages)
 {
 	if (pages && atomic_long_add_return(pages, &unfollowed) >= beat_pages)
-		mod_delayed_work(reclaim_workqueue(), &beat_work, 0);
+		mod_delayed_work(reclaim_workqueue(), &beat_work, least_pause());
 }
 
 void heat_sampler_init(unsigned long memory_pages)
 {
 	beat_pages = memory_pages / BEATS_PER_TURNOVER + 1;
+	not_before = jiffies;
 	queue_delayed_work(reclaim_workqueue(), &beat_work, 0);
 }
 

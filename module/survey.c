@@ -218,8 +218,8 @@ static unsigned int survey_tree(struct heat_tree *tree, const struct reclaim_req
 	unsigned int members;
 
 	tree->untimed = (tree->untimed + evicted) % tick;
-	heat_sampler_follow(max_t(u64, evicted, heat_sub(request->tree_pages, tree->rated_pages)));
-	tree->rated_pages = request->tree_pages;
+	heat_sampler_follow(max_t(u64, evicted, heat_sub(request->tree_size, tree->rated_pages)));
+	tree->rated_pages = request->tree_size;
 	heat_harm_review(tree, request, evicted);
 
 	heat_draft_begin(&tree->draft);
@@ -240,7 +240,7 @@ static bool is_due(struct heat_tree *tree, const struct reclaim_request *request
 	/* A memcg that has filled free memory is on no list, so no walk would find it misplaced. */
 	return !members || atomic_long_read(&tree->evicted) >= (stale ? members : usual) ||
 	       jiffies - READ_ONCE(tree->surveyed_at) > max_age ||
-	       heat_sub(request->tree_pages, READ_ONCE(tree->pages)) >
+	       heat_sub(request->tree_size, READ_ONCE(tree->pages)) >
 	       max(request->tree_pages / GROWTH_SHARE, members) ||
 	       READ_ONCE(tree->writes) != atomic_read(&heat_settings.writes);
 }
@@ -258,7 +258,7 @@ void heat_survey_if_due(struct heat_tree *tree, const struct reclaim_request *re
 		WRITE_ONCE(tree->writes, atomic_read(&heat_settings.writes));
 		heat_inject_slow_survey();
 		WRITE_ONCE(tree->members, survey_tree(tree, request, false));
-		WRITE_ONCE(tree->pages, request->tree_pages);
+		WRITE_ONCE(tree->pages, request->tree_size);
 		WRITE_ONCE(tree->surveyed_at, jiffies);
 		heat_stat_add(HEAT_STAT_SURVEYS, 1);
 	}

@@ -7,7 +7,7 @@
 %global __os_install_post %{nil}
 
 Name:           memcg-heat
-Version:        0.2.0
+Version:        0.3.0
 Release:        1
 Summary:        Reclaim memory from cold cgroups first
 License:        GPL-2.0-only
@@ -115,5 +115,8 @@ fi
 /usr/lib/kernel/install.d/45-memcg-heat.install
 
 %changelog
+* Sat Jan 02 2027 The memcg_heat developers <memcg-heat@packages.invalid> - 0.3.0-1
+- Rate cache and heaps apart, by their use and by the time that a miss takes
+
 * Wed Dec 30 2026 The memcg_heat developers <memcg-heat@packages.invalid> - 0.2.0-1
 - The first RPMs

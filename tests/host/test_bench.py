@@ -141,7 +141,7 @@ def test_a_partial_benchmark_compares_only_the_seeds_that_adaptive_has_run():
 def test_a_gain_is_taken_seed_by_seed_and_shows_the_worst_seed():
     rates = {"stock": [100, 400, 200], "adaptive": [90, 600, 240], "rfc": [100]}
     row = report.rivals(contests_of(rates)).splitlines()[-1]
-    assert row == "| 6.12 | mglru | backup | +20% (-10% to +50%) |  | +0% |  |"
+    assert row == "| 6.12 | mglru | backup | +20% (-10% to +50%) | +0% |  |"
 
 
 RUN = report.Result("6.12", "mglru", "backup@100", "stock", 2, GOOD, [90, 110], "012345e67890")

@@ -115,11 +115,10 @@ def test_a_kernel_whose_btf_differs_from_what_the_module_expects_is_refused(kern
             "(struct folio *)",
             "'void workingset_refault(struct folio *)'",
         ),
-        ("get_shadow", "lose_shadow", "no known way to follow pages back from zram"),
+        ("swap_read", "swap_lose", "no known way to follow pages back from swap"),
         ("bool pgdat_balanced", "bool can_swap_it", "can_swap_it() is missing or inlined"),
     ]:
-        # On 7.x nothing bypasses the swap cache, which has a sign of its own.
-        abi.write_text(text.replace(old, new).replace("sign swap_", "sign no_"))
+        abi.write_text(text.replace(old, new))
         assert cause in make(kernel.headers, kernel.image)
 
 

@@ -25,7 +25,7 @@ def test_heat_closes_the_gap_to_the_oracle(name):
     assert gap_closed(HOSTS[name]) > 0.97
 
 
-@pytest.mark.parametrize("name", HOSTS)
+@pytest.mark.parametrize("name", [n for n in HOSTS if n != "roles"])
 @pytest.mark.parametrize("scale", [Host.larger, Host.slower], ids=["larger", "slower"])
 def test_a_thousandfold_scale_changes_no_tenants_miss_rate(name, scale):
     small, large = HOSTS[name].run("heat"), scale(HOSTS[name], 1000).run("heat")
@@ -34,6 +34,17 @@ def test_a_thousandfold_scale_changes_no_tenants_miss_rate(name, scale):
         equals = [i for i, tenant in enumerate(HOSTS[name].tenants) if tenant == kind]
         before, after = (mean(run[i].miss_share for i in equals) for run in (small, large))
         assert after == pytest.approx(before, rel=0.05, abs=NOISE)
+
+
+def test_a_change_of_roles_costs_no_more_on_a_slower_host_whatever_its_size():
+    """The sampler's beat in each second gives a slow host more samples in a turnover."""
+    roles = HOSTS["roles"]
+    small, slower, larger = (
+        [mean(outcome.miss_share for outcome in run[i : i + 3]) for i in (0, 3)]
+        for run in (host.run("heat") for host in (roles, roles.slower(1000), roles.larger(1000)))
+    )
+    assert larger == pytest.approx(slower, rel=0.05, abs=NOISE)
+    assert all(after <= before + NOISE for before, after in zip(small, slower, strict=True))
 
 
 def terabyte():

@@ -260,4 +260,4 @@ def test_a_page_that_was_away_for_ages_does_not_pass_for_a_recent_one(turnovers)
         return play("adaptive", events, USE)[-1]
 
     assert use(1) == IN_USE
-    assert use(turnovers * TURNOVER + 1) == SILENT
+    assert use(turnovers * TURNOVER + 1) == READ_ONCE

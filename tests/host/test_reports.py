@@ -50,20 +50,20 @@ def crowded_host(tmp_path, monkeypatch):
 
 def harm_the_last(folder):
     before, _, after = (folder / "table").read_text().rpartition("cooling none")
-    (folder / "table").write_text(f"{before}cooling refaults{after}")
+    (folder / "table").write_text(f"{before}cooling scans{after}")
 
 
 def test_status_and_metrics_name_the_cgroup_that_was_harmed(crowded_host, promtool, capsys):
     harm_the_last(crowded_host)
     name = names.show(ODD_NAMES[-1])
     status.report(PROJECT / "tools/memcg-heat.conf", as_json=False)
-    assert f"on node 0, as {name} misses its pages" in capsys.readouterr().out
-    assert status.gather(None)["harmed"] == [{"path": name, "node": 0, "harm": "refaults"}]
+    assert f"on node 0, as {name} was scanned in vain" in capsys.readouterr().out
+    assert status.gather(None)["harmed"] == [{"path": name, "node": 0, "harm": "scans"}]
 
     metrics.report(None, None, max_cgroups=0)
     text = capsys.readouterr().out
     subprocess.run([promtool, "check", "metrics"], input=text.encode(), check=True)
-    assert text.count('node="0",harm="refaults"} 1\n') == 1
+    assert text.count('node="0",harm="scans"} 1\n') == 1
 
     (crowded_host / "table").unlink()
     status.report(None, as_json=False)

@@ -14,7 +14,7 @@ from typing import NoReturn
 
 from .outcome import Exit, Failure
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 MAX_SECONDS = 7 * 24 * 3600
 ORDERS = ("activity", "size", "heat", "reclaim", "refault")
 EXIT_CODES = (

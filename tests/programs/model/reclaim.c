@@ -45,6 +45,7 @@ bool reclaim_imagine(struct reclaim_request *request, int nid)
 	*request = (struct reclaim_request) {
 		.root = &host.memcgs[ROOT],
 		.tree_pages = max(usage_of(&host.memcgs[ROOT]), 0),
+		.tree_size = max(usage_of(&host.memcgs[ROOT]), 0),
 		.kswapd = true,
 		.may_swap = true,
 	};
@@ -146,6 +147,7 @@ static bool reclaim(struct mem_cgroup *root, enum reclaimer who, unsigned long g
 		.root = root,
 		.goal = goal,
 		.tree_pages = usage_of(root),
+		.tree_size = usage_of(root),
 		.kswapd = who == BY_KSWAPD,
 		.worker = who == BY_WORKER,
 		.at_limit = root->parent,
