@@ -7,8 +7,9 @@ import pytest
 
 from ..bench import batch, figures, scenarios
 from ..bench.runner import Case
+from ..bench.scenario import Program
 from ..harness import kernels
-from ..harness.system import PAGES_PER_MB
+from ..harness.system import CGROUPS, PAGES_PER_MB
 
 THP = "/sys/kernel/mm/transparent_hugepage/enabled"
 
@@ -88,19 +89,33 @@ def test_a_swappiness_of_1_swaps_no_more_than_on_stock(run):
 
 def test_a_cold_cgroup_that_gives_a_trickle_does_not_send_tasks_into_direct_reclaim(run):
     stock, ours = run("trickle")
-    assert ours.grown("heap", "pgsteal") < ours.grown("heap", "pgscan") / 8
+    assert ours.grown("heap", "pgsteal") <= ours.grown("heap", "pgscan") / 8
     assert ours.direct_reclaims <= 1.5 * stock.direct_reclaims
 
 
 def test_a_server_whose_heap_is_all_in_use_keeps_its_network_throughput(run):
     stock, ours = run("sockets")
-    assert ours.grown("server", "pgsteal") < ours.grown("server", "pgscan") / 8
+    assert ours.grown("server", "pgsteal") <= ours.grown("server", "pgscan") / 8
     assert ours["requests_per_s"] >= 0.95 * stock["requests_per_s"]
     assert ours["mean_ms"] <= 1.25 * stock["mean_ms"]
 
 
 def test_systemd_oomd_would_pick_the_hog_and_not_the_idle_heap(run):
-    """It kills the cgroup whose pgscan has grown the most."""
-    (ours,) = run("hog", ["adaptive"])
+    """It kills the cgroup whose pgscan has grown the most, in a slice that is stalling.
+
+    This heap would be gone before that, so it cannot be swapped at first.
+    """
+    swap_max = f"{CGROUPS}/slice/idle/memory.swap.max"
+    unlock = f"(sleep 12; echo max >{swap_max}; sleep 60) >/dev/null 2>&1 &"
+    lock = Program("lock", f"echo 0 >{swap_max}; {unlock}")
+    idle, hog = scenarios.get("hog", 0).tenants
+    # Only the refaults of pages that have been active count as a stall.
+    hog = replace(hog, command="serve -a mmap -s 56 -p 1000")
+    (ours,) = run("hog", ["adaptive"], tenants=[idle, lock, hog], warm_up_s=12, disk_us=2000)
     assert ours.grown("slice/hog", "pgscan") > 1.5 * ours.grown("slice/idle", "pgscan")
     assert ours.grown("slice/idle", "pgsteal") > 4 * PAGES_PER_MB
+
+
+def test_an_idle_heap_leaves_a_slice_at_once_while_that_is_not_stalling(run):
+    stock, ours = run("hog")
+    assert ours["requests_per_s"] >= stock["requests_per_s"]

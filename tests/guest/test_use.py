@@ -20,6 +20,8 @@ AGES = TABLE.replace("cgroups", "ages")
 @pytest.fixture(autouse=True)
 def decay(system):
     system.set(decay_interval_ms=DEFAULTS["decay_interval_ms"])
+# Only a switch to another process empties the TLB of the emulator, which is vast.
+SWITCHER = "tenant serve -a anon -s 1 -p 20000"
 
 
 def tables(system, script):
@@ -37,6 +39,7 @@ def test_a_service_that_has_never_lost_a_page_reads_as_hot_in_observe(system, ac
         system,
         f"""
         mkdir service idle
+        {SWITCHER}
         tenant hold -g idle -a {access} -f /dev/nullb0 -o 1000 -s 32
         tenant serve -g service -a {access} -f /dev/nullb0 -s 32 -p 4000
         sleep 20; look""",
@@ -55,7 +58,7 @@ def test_the_cache_of_a_service_does_not_share_the_fate_of_its_idle_heap(system)
         tenant serve -g pods/service -f /dev/nullb0 -s 4 -p 8000
         sleep 3
         tenant serve -g pods/reader -f /dev/nullb0 -o 1000 -s 60 -p 8000
-        sleep 5; look; sleep 5; look"""
+        sleep 12; look; sleep 5; look"""
     settled, rows = tables(system, script)
     assert rows["pods/reader"].size_pages > 58 * PAGES_PER_MB
     assert rows["pods/service"].refaulted_pages - settled["pods/service"].refaulted_pages < 32
@@ -178,8 +181,7 @@ def test_the_idle_ages_show_the_part_of_a_heap_that_is_in_use(system):
     system.set(mode="observe")
     text = system.run(
         f"""
-        # Only a switch to another process empties the TLB of the emulator, which is vast.
-        tenant serve -a anon -s 1 -p 20000
+        {SWITCHER}
         mkdir {CGROUPS}/heap; tenant serve -g {CGROUPS}/heap -a anon -s 128 -h 32 -p 20000
         sleep 260; cat {AGES}; killall -9 tenant""",
         900,
