@@ -88,8 +88,11 @@ static enum heat_past past_of(struct folio *folio)
 	if (folio_test_anon(folio) && !folio_test_swapbacked(folio))
 		return HEAT_PAST_FREED;
 	/* Nobody tells the kernel of the later uses of a mapped page until it is scanned. */
-	if (folio_test_active(folio) || folio_test_workingset(folio) || compat_folio_refs(folio) ||
-	    folio_mapped(folio))
+	if (folio_mapped(folio))
+		return HEAT_PAST_TWICE;
+	/* sendfile() marks a large folio for each piece, so its marks prove no second use. */
+	if (!folio_test_large(folio) &&
+	    (folio_test_active(folio) || folio_test_workingset(folio) || compat_folio_refs(folio)))
 		return HEAT_PAST_TWICE;
 	return HEAT_PAST_ONCE;
 }

@@ -99,7 +99,8 @@ static noinline void watch_pages(struct heat_evictions *own, struct folio *folio
 					   swap_position(folio);
 
 	for (; pages && own->to_watch; pages--, own->to_watch--)
-		heat_watch_evicted(own->vec, type, position++, folio_test_workingset(folio));
+		heat_watch_evicted(own->vec, type, position++,
+				   folio_test_workingset(folio) && !folio_test_large(folio));
 }
 
 /* Runs for every folio that reclaim takes out of the page or swap cache, under its lock. */

@@ -103,15 +103,17 @@ def test_a_server_whose_heap_is_all_in_use_keeps_its_network_throughput(run):
 def test_systemd_oomd_would_pick_the_hog_and_not_the_idle_heap(run):
     """It kills the cgroup whose pgscan has grown the most, in a slice that is stalling.
 
-    This heap would be gone before that, so it cannot be swapped at first.
+    MGLRU counts few of the hog's waits as stalls, so a throttled task adds its own. The heap
+    cannot be swapped until the average shows them.
     """
     swap_max = f"{CGROUPS}/slice/idle/memory.swap.max"
-    unlock = f"(sleep 12; echo max >{swap_max}; sleep 60) >/dev/null 2>&1 &"
+    unlock = f"(sleep 8; echo max >{swap_max}; sleep 60) >/dev/null 2>&1 &"
     lock = Program("lock", f"echo 0 >{swap_max}; {unlock}")
-    idle, hog = scenarios.get("hog", 0).tenants
-    # Only the refaults of pages that have been active count as a stall.
-    hog = replace(hog, command="serve -a mmap -s 56 -p 1000")
-    (ours,) = run("hog", ["adaptive"], tenants=[idle, lock, hog], warm_up_s=12, disk_us=2000)
+    throttled = Program("slice/throttled", "tenant hold -a anon -s 16 >/dev/null 2>&1 &")
+    hog = scenarios.get("hog", 0)
+    limits = {"slice/throttled/memory.high": "1M", "slice/throttled/memory.swap.max": "0"}
+    tenants = [hog.tenants[0], lock, hog.tenants[1], throttled]
+    (ours,) = run("hog", ["adaptive"], tenants=tenants, limits=hog.limits | limits, warm_up_s=9)
     assert ours.grown("slice/hog", "pgscan") > 1.5 * ours.grown("slice/idle", "pgscan")
     assert ours.grown("slice/idle", "pgsteal") > 4 * PAGES_PER_MB
 

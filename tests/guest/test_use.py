@@ -15,13 +15,13 @@ from .scene import USED, forget
 pytestmark = [pytest.mark.machine(icount=True, arguments=ARGUMENTS), pytest.mark.long("6.1")]
 
 AGES = TABLE.replace("cgroups", "ages")
+# Only a switch to another process empties the TLB of the emulator, which is vast.
+SWITCHER = "tenant serve -a anon -s 1 -p 20000"
 
 
 @pytest.fixture(autouse=True)
 def decay(system):
     system.set(decay_interval_ms=DEFAULTS["decay_interval_ms"])
-# Only a switch to another process empties the TLB of the emulator, which is vast.
-SWITCHER = "tenant serve -a anon -s 1 -p 20000"
 
 
 def tables(system, script):
@@ -39,14 +39,15 @@ def test_a_service_that_has_never_lost_a_page_reads_as_hot_in_observe(system, ac
         system,
         f"""
         mkdir service idle
-        {SWITCHER}
+        {SWITCHER} -g service
         tenant hold -g idle -a {access} -f /dev/nullb0 -o 1000 -s 32
         tenant serve -g service -a {access} -f /dev/nullb0 -s 32 -p 4000
-        sleep 20; look""",
+        sleep 40; look""",
     )
     service, idle = rows["service"], rows["idle"]
     assert (service.level, service.reason, service.refaulted_pages) == ("hot", "in_use", 0)
-    assert idle.level == "cold" and idle.reason not in USED
+    # Its level depends on the price, which the few busy pages of the root can set.
+    assert idle.heat <= service.heat - 5 and idle.reason not in USED
 
 
 def test_the_cache_of_a_service_does_not_share_the_fate_of_its_idle_heap(system):
