@@ -31,6 +31,8 @@
 #define SHOWN_FOR		(60 * HZ)
 /* Less cache than one part in so many of the heaps is their programs, and no supply. */
 #define CACHE_SHARE		8
+/* Among so many memcgs, the kernel's look at each costs more than the pages that it frees. */
+#define CROWD			64
 
 struct survey {
 	struct heat_tree *tree;
@@ -39,6 +41,7 @@ struct survey {
 	struct heat_market market;
 	/* A pool with fewer pages sets no price, and is no reason to steer. */
 	unsigned long small;
+	unsigned int members;
 	unsigned int pools;
 	unsigned long spare[HEAT_NR_TYPES];
 	/* The latest stage that does not depend on the price and has a pool that is not small */
@@ -181,6 +184,9 @@ static void publish(struct survey *survey)
 		least_heap_value = market->lowest_read_once + HEAT_BAND;
 	/* Steering needs a reason: dearer memory to spare. */
 	survey->top_stage = max(survey->top_stage, dearest);
+	/* In a crowd the cold pay without one, as the rest may be too small to count. */
+	if (price && survey->members >= CROWD)
+		survey->top_stage = max(survey->top_stage, HEAT_STAGE_LEVEL + HEAT_WARM);
 
 	heat_draft_publish(&tree->draft, roster, price ?: roster->price, least_heap_value);
 	WRITE_ONCE(roster->limit, HEAT_RANK(survey->top_stage, 0));
@@ -215,7 +221,6 @@ static unsigned int survey_tree(struct heat_tree *tree, const struct reclaim_req
 		/* So the small ones never hold more than half of the tree. */
 		.small = min(tick, request->tree_pages / (2 * tree->pools + 1)),
 	};
-	unsigned int members;
 
 	tree->untimed = (tree->untimed + evicted) % tick;
 	heat_sampler_follow(max_t(u64, evicted, heat_sub(request->tree_size, tree->rated_pages)));
@@ -225,10 +230,10 @@ static unsigned int survey_tree(struct heat_tree *tree, const struct reclaim_req
 	heat_draft_begin(&tree->draft);
 	WRITE_ONCE(tree->roster.top,
 		   READ_ONCE(heat_table_find(request->root, request->nid)->override));
-	members = rate_members(&survey);
+	survey.members = rate_members(&survey);
 	tree->pools = survey.pools;
 	publish(&survey);
-	return members;
+	return survey.members;
 }
 
 static bool is_due(struct heat_tree *tree, const struct reclaim_request *request, bool stale)
