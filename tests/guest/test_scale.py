@@ -4,7 +4,7 @@
 import pytest
 
 from ..harness.kernels import REPARENTING
-from ..harness.system import CGROUPS, PAGES_PER_MB, SYSFS, TRACING
+from ..harness.system import CGROUPS, EVENTS, PAGES_PER_MB, SYSFS, TRACING
 from .scene import (
     Squeeze,
     file_of,
@@ -76,7 +76,11 @@ def test_a_crowd_with_a_few_pages_each_is_not_searched_before_a_stream_pays(syst
     system.cgroup("pods", max="24M")
     await_survey(system, "pods")
     before = system.stats()
+    system.run(f"echo 1 >{EVENTS}/memcg_heat_visit/enable; : >{TRACING}/trace")
     fill(system, "pods/stream", 64, "-f /dev/nullb0 -o 10000")
+    visits = system.run(f"echo 0 >{EVENTS}/enable; grep -o 'cgroup=[0-9]*' {TRACING}/trace").split()
+    # Only the kernel's own walk visits the others.
+    assert visits.count(f"cgroup={system.row('pods/stream').inode}") > len(visits) / 2
     grown = {name: value - before[name] for name, value in system.stats().items()}
     assert grown["heat_walks"] > 100
     assert grown["skipped_memcgs"] / grown["heat_walks"] < BYSTANDERS / 30
