@@ -12,9 +12,9 @@ from .competition import Competition
 from .outcome import progress
 
 SPELL_S = 10
-# A cgroup misses what it loses if this share comes back, as for the module's guard.
+# A cgroup misses what it loses if this share comes back.
 MISSED_SHARE = 1 / 8
-# Less is what the module's own probes bring about, or a rounding error on a large host.
+# Less is a rounding error on a large host.
 LEAST_PAGES, LEAST_SHARE = 256, 0.01
 # Memory to spare, as a share of what those who miss pages hold, below which it is little
 LITTLE = 0.05
