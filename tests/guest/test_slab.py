@@ -71,8 +71,11 @@ def test_a_cold_cgroup_that_is_all_slab_pays_before_hot_cache(system):
     fill(system, "dentries", 400, "-a lookup")
     update_statistics(system)
     squeeze = Squeeze(system, ["hot", "dentries"])
-    squeeze.until(16)
-    system.run("sleep 1")
+    # Only kswapd can count on dentries that are not free yet, so each step is left to it.
+    system.run("echo 500 >/proc/sys/vm/watermark_scale_factor")
+    for _ in squeeze.steps(16):
+        system.guest.wait_until("grep -q 'State:.S' /proc/$(pidof kswapd0)/status")
+        system.run("sleep 0.3")
     lost = squeeze.lost()
     # Dentries come free after a grace period, and the hot pay meanwhile. On stock they pay as much.
     assert lost["hot"] < lost["dentries"] * 2 / 3
