@@ -17,6 +17,7 @@
 
 #include "compat.h"
 #include "frames.h"
+#include "pages.h"
 
 /* Faults on a page wait while it is looked up, so that ends after so many processes. */
 #define MAX_MAPPINGS	64
@@ -71,12 +72,10 @@ static struct folio *folio_at(unsigned long pfn)
 static struct heat_owner owner_of(struct folio *folio)
 {
 	struct heat_owner owner = { };
-	struct mem_cgroup *memcg;
 	struct heat_lruvec *vec;
 
 	rcu_read_lock();
-	memcg = folio_memcg(folio);
-	vec = memcg ? heat_table_find(memcg, folio_nid(folio)) : NULL;
+	vec = heat_folio_lruvec(folio);
 	if (vec)
 		owner = heat_owner_of(vec, folio_is_file_lru(folio));
 	rcu_read_unlock();

@@ -170,13 +170,10 @@ static noinline void on_wake(struct folio *folio, int bit)
 static noinline void on_refault(struct folio *folio)
 {
 	unsigned long pages = folio_nr_pages(folio);
-	struct mem_cgroup *memcg;
 	struct heat_lruvec *vec;
 
-	/* Where a removed cgroup's pages go to its parent, a folio does not pin its memcg. */
 	rcu_read_lock();
-	memcg = folio_memcg(folio);
-	vec = memcg ? heat_table_find(memcg, folio_nid(folio)) : NULL;
+	vec = heat_folio_lruvec(folio);
 	if (vec)
 		atomic_long_add(pages, &vec->refaulted);
 	rcu_read_unlock();

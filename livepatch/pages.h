@@ -2,6 +2,8 @@
 #ifndef MEMCG_HEAT_PAGES_H
 #define MEMCG_HEAT_PAGES_H
 
+#include <linux/memcontrol.h>
+
 #include "module/table.h"
 
 /**
@@ -17,6 +19,14 @@ struct heat_evictions {
 	unsigned int to_watch;
 	int cpu;
 };
+
+/* Under RCU: where a removed cgroup's pages go to its parent, a folio does not pin its memcg. */
+static inline struct heat_lruvec *heat_folio_lruvec(struct folio *folio)
+{
+	struct mem_cgroup *memcg = folio_memcg(folio);
+
+	return memcg ? heat_table_find(memcg, folio_nid(folio)) : NULL;
+}
 
 void heat_evictions_begin(struct heat_evictions *own, struct heat_lruvec *vec, bool watch);
 void heat_evictions_end(struct heat_evictions *own);
