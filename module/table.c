@@ -18,7 +18,6 @@
 
 struct heat_entry {
 	struct hlist_node link;
-	struct rcu_head rcu;
 	u64 serial_nr;
 	struct heat_lruvec nodes[];
 };
@@ -43,7 +42,7 @@ static struct heat_entry *entry_find(struct mem_cgroup *memcg)
 
 static void entry_free(struct rcu_head *rcu)
 {
-	kmem_cache_free(entry_cache, container_of(rcu, struct heat_entry, rcu));
+	kmem_cache_free(entry_cache, container_of(rcu, struct heat_entry, nodes[0].rcu));
 }
 
 static void entry_drop(struct heat_entry *entry)
@@ -59,7 +58,7 @@ static void entry_drop(struct heat_entry *entry)
 	hash_del_rcu(&entry->link);
 	heat_stat_add(HEAT_STAT_TRACKED, -1);
 	heat_stat_add(HEAT_STAT_TABLE_BYTES, -(long)kmem_cache_size(entry_cache));
-	call_rcu(&entry->rcu, entry_free);
+	call_rcu(&entry->nodes->rcu, entry_free);
 }
 
 /*

@@ -24,8 +24,9 @@ enum heat_override { HEAT_OVERRIDE_NONE, HEAT_OVERRIDE_FIRST, HEAT_OVERRIDE_LAST
  * @own_limit: for so many more sweeps, its own limit is what it loses its pages to
  * @harmed: a tree has stepped back for its sake
  * @rating: the policy's account
- * @reclaimed: the counters in the table of cgroups
- * @refaulted: likewise
+ * @reclaimed: counters for the table of cgroups; used only with a reference to the memcg
+ * @rcu: frees the entry when the last such reference has gone
+ * @refaulted: another counter, which is used under RCU too
  */
 struct heat_lruvec {
 	int id;
@@ -41,7 +42,10 @@ struct heat_lruvec {
 	bool harmed;
 	struct heat_rating rating;
 
-	atomic_long_t reclaimed[HEAT_NR_LEVELS];
+	union {
+		atomic_long_t reclaimed[HEAT_NR_LEVELS];
+		struct rcu_head rcu;
+	};
 	atomic_long_t refaulted;
 };
 

@@ -19,6 +19,7 @@ typedef int64_t s64;
 typedef struct { int counter; } atomic_t;
 typedef struct { long counter; } atomic_long_t;
 typedef int raw_spinlock_t;
+struct rcu_head { void *next, *func; };
 struct work_struct { };
 struct workqueue_struct;
 
