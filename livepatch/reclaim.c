@@ -102,12 +102,12 @@ bool reclaim_wants_reserve(const struct reclaim_request *request)
 	       !compat_memcg_lru_is_done(mem_cgroup_lruvec(NULL, pgdat), request->sc);
 }
 
-/* kswapd does the same when its run ends. If an allocation boosts meanwhile, that may stand. */
+/* kswapd does the same when its run ends. */
 bool reclaim_end_boost(const struct reclaim_request *request)
 {
 	struct pglist_data *pgdat = NODE_DATA(request->nid);
 	struct scan_control *sc = request->sc;
-	unsigned long boost = 0;
+	unsigned long boost = 0, flags;
 	int i;
 
 	/* If kswapd forgoes swap it is balanced already, and an empty run would be a failure. */
@@ -115,10 +115,16 @@ bool reclaim_end_boost(const struct reclaim_request *request)
 		return false;
 
 	for (i = 0; i <= sc->reclaim_idx; i++) {
-		unsigned long *zone_boost = &pgdat->node_zones[i].watermark_boost;
+		struct zone *zone = &pgdat->node_zones[i];
 
-		/* The allocator reads it with no lock, and copes with either value. */
-		boost += READ_ONCE(*zone_boost) ? data_race(xchg(zone_boost, 0)) : 0;
+		/* A boost that this misses may stand. */
+		if (!data_race(zone->watermark_boost))
+			continue;
+
+		spin_lock_irqsave(&zone->lock, flags);
+		boost += zone->watermark_boost;
+		WRITE_ONCE(zone->watermark_boost, 0);
+		spin_unlock_irqrestore(&zone->lock, flags);
 	}
 	/* A task gets here while kswapd waits for swap. It still needs its batch. */
 	return boost && request->kswapd && pgdat_balanced(pgdat, 0, sc->reclaim_idx);
