@@ -20,8 +20,9 @@ static int priority_for(unsigned long size, unsigned long pages)
 }
 
 /*
- * The classic LRU scans both lists at one priority. A short inactive list is first refilled to
- * the geometric mean of the two sizes, which takes the fewest pages off the active one.
+ * The classic LRU scans both lists at one priority. The inactive one is kept the longer, or new
+ * pages would have no time for a second use. While it is short, a scan is sized as if it had the
+ * geometric mean of the two sizes, which bounds how many pages that takes off the active one.
  */
 static void aim_at_cache(struct scan_control *sc, struct lruvec *lruvec,
 			 const struct reclaim_scan *scan, unsigned long size)
@@ -29,7 +30,7 @@ static void aim_at_cache(struct scan_control *sc, struct lruvec *lruvec,
 	unsigned long inactive = min(compat_inactive_file(lruvec), size);
 	unsigned long least = 1UL << ilog2(size * scan->pages | 1) / 2;
 
-	sc->may_deactivate = inactive < least ? DEACTIVATE_FILE : 0;
+	sc->may_deactivate = inactive < size / 2 ? DEACTIVATE_FILE : 0;
 	sc->priority = priority_for(max(inactive, least), scan->pages);
 }
 

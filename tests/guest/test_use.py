@@ -9,7 +9,15 @@ import pytest
 
 from ..bench.stage import ARGUMENTS
 from ..harness.cache import host, unpacked_with_dependencies
-from ..harness.system import CGROUPS, DEFAULTS, PAGES_PER_MB, SYSFS, TABLE, parse_table
+from ..harness.system import (
+    CGROUPS,
+    DEFAULTS,
+    PAGES_PER_MB,
+    SYSFS,
+    TABLE,
+    parse_counters,
+    parse_table,
+)
 from .scene import USED, forget
 
 pytestmark = [pytest.mark.machine(icount=True, arguments=ARGUMENTS), pytest.mark.long("6.1")]
@@ -63,6 +71,21 @@ def test_the_cache_of_a_service_does_not_share_the_fate_of_its_idle_heap(system)
     settled, rows = tables(system, script)
     assert rows["pods/reader"].size_pages > 58 * PAGES_PER_MB
     assert rows["pods/service"].refaulted_pages - settled["pods/service"].refaulted_pages < 32
+
+
+def test_a_cgroup_that_pays_leaves_its_new_pages_time_for_a_second_use(system):
+    system.cgroup("pods", max="64M")
+    system.cgroup("pods/service")
+    system.cgroup("pods/payer")
+    script = f"""
+        cd {CGROUPS}/pods
+        tenant serve -g service -f /dev/nullb0 -s 8 -p 2000
+        tenant fill -g payer -f /dev/nullb0 -o 1000 -s 52
+        tenant fill -g payer -f /dev/nullb0 -o 1000 -s 52
+        tenant serve -g payer -f /dev/nullb0 -o 2000 -s 2000 -p 8000
+        sleep 12; cat payer/memory.stat; killall -9 tenant"""
+    stat = parse_counters(system.run(script, 900))
+    assert stat["inactive_file"] > stat["active_file"] / 2
 
 
 @pytest.mark.parametrize("again,used", [("write", False), ("read", True)])
