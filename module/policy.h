@@ -59,12 +59,12 @@ struct heat_params {
  * @intake: pages that it has lately taken in
  * @futile: the walk's: pages scanned since a visit was last worth it. An update may be lost.
  * @tick: its clock, which wraps
+ * @timed: watched pages that have lately come back
  * @waited_us: for how long tasks have waited in @timed misses
  * @hits: samples that were wanted within @exposure
  * @last: the rate at the latest hit; may be read without the lock
  * @held: an earlier rate, on its way down by decay
  * @value: as of the latest survey; may be read without the lock
- * @timed: watched pages that have lately come back
  * @shift: one in 2^@shift of the pages that it loses is watched; may be read without the lock
  * @unheard: watched pages that came back while the lock was held. An update may be lost.
  * @votes: above 0 if most of its latest samples had been used only once
@@ -78,13 +78,13 @@ struct heat_pool {
 	u32 lost;
 	u32 intake;
 	u32 futile;
-	u32 tick;
+	u32 tick:HEAT_TICK_BITS;
+	u32 timed:32 - HEAT_TICK_BITS;
 	u32 waited_us;
 	u16 hits;
 	s16 last;
 	s16 held;
 	s16 value;
-	u8 timed;
 	u8 shift;
 	u8 unheard;
 	s8 votes;

@@ -93,8 +93,11 @@ static const u32 silent_samples[HEAT_NR_TYPES] = { [HEAT_ANON] = 128, [HEAT_FILE
 #define READAHEAD_PAGES	256
 #define READAHEAD_SHARE	4
 
-/* The misses whose waits count. One in a window of readahead has the wait of them all. */
-#define TIMED		128
+/*
+ * The misses whose waits count, which are those of about a turnover. Readahead brings the first
+ * pages of a loss back in bulk and the rest singly, so a shorter memory would find each loss cheap.
+ */
+#define TIMED		(WATCHED - 1)
 /* Until a pool's own say otherwise, it is credited with so many of the host's usual waits. */
 #define UNTIMED		2
 /* An anonymous page has to be written first. A disk does that slowly, and in the way of reads. */

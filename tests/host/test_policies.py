@@ -174,6 +174,12 @@ def test_adaptive_values_a_miss_by_its_wait_within_a_range():
     assert doublings == pytest.approx([-2, 2, -6, 6], abs=0.2)
 
 
+def test_a_burst_that_readahead_brings_back_does_not_make_a_pool_cheap():
+    history, now = list(steady(80)), 4 * TURNOVER * 10
+    waited, hidden = (value(*history, ("b", now, 200, us, 80)) for us in (DISK_US, 0))
+    assert 0 < waited - hidden < DOUBLING / 2
+
+
 def test_adaptive_values_a_heap_by_its_swap():
     pools = [pool(), pool(ANON, quick_swap=1), pool(ANON)]
     cache, quick, slow = (value(which, *in_use()) for which in pools)
