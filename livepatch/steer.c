@@ -89,12 +89,6 @@ static bool may_steer(const struct scan_control *sc, struct lruvec *lruvec)
 	       !compat_wants_full_walk(sc) && !compat_kills_by_age(lruvec);
 }
 
-/* Whether the tree has memory that is not cold, which the kernel's own walk would not spare */
-static bool spares_some(const struct heat_tree *tree)
-{
-	return READ_ONCE(tree->roster.limit) > HEAT_RANK(HEAT_STAGE_LEVEL + HEAT_COLD, 0);
-}
-
 /* Sets context->done if that leaves nothing for the kernel's own walk to do. */
 void heat_steer(struct heat_context *context)
 {
@@ -107,8 +101,8 @@ void heat_steer(struct heat_context *context)
 	if (steer && kswapd_is_failing(request)) {
 		steer = false;
 		/* Cache clears the count as well as swap does, and without a wait. */
-		if (reclaim_is_awaited(request) && spares_some(tree) &&
-		    READ_ONCE(tree->roster.has_cache))
+		if (reclaim_is_awaited(request) && READ_ONCE(tree->roster.has_cache) &&
+		    heat_spares_some(READ_ONCE(tree->roster.limit)))
 			compat_ban_swap(sc, lruvec);
 	}
 
@@ -131,7 +125,7 @@ void heat_steer(struct heat_context *context)
 	heat_slab_catch_up(tree, request);
 	context->done = heat_walk(tree, request);
 	context->steering = false;
-	context->fell_short = !context->done && spares_some(tree);
+	context->fell_short = !context->done && heat_spares_some(READ_ONCE(tree->roster.limit));
 	/* Colder memory is on its way to swap. heat_steer_close() undoes this. */
 	if (request->spared_swap)
 		compat_ban_swap(sc, lruvec);

@@ -3,9 +3,11 @@
  * The list of a tree's cheapest pools, and the choice among them.
  *
  * The cheapest pool pays, along with those of its stage that are within a band of its value. Each
- * of them does so by size / value^2. Among pools that are alike that is their share on a stock
- * kernel. If a loss slows a task down so much that it wants its pages less often, the square
+ * of them does so by size / value^n. Among pools that are alike that is their share on a stock
+ * kernel. If a loss slows a task down so much that it wants its pages less often, the power
  * makes it pay more still: it is cheaper to stall a few workers than to have all of them wait.
+ * A stalled worker that keeps a share x of its pages wants each at a rate of 1 / (1 - x), so its
+ * weight is x (1 - x)^n. The stalled settle at its peak, and keep 1 / (n + 1) of their pages.
  */
 #include <linux/bitops.h>
 #include <linux/build_bug.h>
@@ -14,6 +16,10 @@
 #include "livepatch/reclaim.h"
 #include "roster.h"
 #include "settings.h"
+
+/* n. Readahead blurs the value of cache, and a higher power would follow that noise. */
+#define CACHE_POWER	2
+#define HEAP_POWER	4
 
 static_assert(HEAT_MAX_VICTIMS < BITS_PER_LONG);
 
@@ -41,7 +47,7 @@ void heat_draft_add(struct heat_draft *draft, struct heat_candidate candidate, b
 	struct heat_candidate *list = draft->shelves[shelf];
 	int rank = candidate.victim.rank + (candidate.staged ? 0 : HEAT_RANK(HEAT_STAGE_LEVEL, 0));
 
-	candidate.weight = heat_log(candidate.victim.pages) - 2 * rank;
+	candidate.weight = heat_log(candidate.victim.pages) - CACHE_POWER * rank;
 	if (i < HEAT_SHELF_VICTIMS) {
 		draft->counts[shelf]++;
 	} else if (candidate.weight > list[i - 1].weight) {
@@ -102,13 +108,40 @@ void heat_draft_publish(struct heat_draft *draft, struct heat_roster *roster, in
 	WRITE_ONCE(roster->price, price);
 }
 
-/* size / value^2, straight between the powers of two; 0 outside the band */
+/*
+ * The ranks below @limit have a dearer stage behind them. But crumbs, such as the code of programs,
+ * may set the price and not cover the need. If a pool beyond is losing pages all the same, its band
+ * pays in place of everybody. @highest is the value of the tree's dearest pool.
+ */
+void heat_roster_set_limit(struct heat_roster *roster, int limit, int highest)
+{
+	const struct heat_victim *victim;
+
+	for (victim = roster->victims; victim < roster->victims + roster->count; victim++) {
+		int end = victim->rank + HEAT_BAND;
+
+		if (victim->rank < limit || !victim->missing)
+			continue;
+		/* The kernel's walk would keep all heaps waiting for the disk, and all alike. */
+		if (end % HEAT_MAX_VALUE <= highest ||
+		    (victim->type == HEAT_ANON && !roster->quick_swap)) {
+			limit = end;
+			break;
+		}
+	}
+	WRITE_ONCE(roster->limit, limit);
+}
+
+/* size / value^n, straight between the powers of two; 0 outside the band */
 static u64 weight_of(const struct heat_victim *victim, int cheapest)
 {
-	unsigned int above = READ_ONCE(victim->rank) - cheapest, steps = 2 * (HEAT_BAND - above);
+	unsigned int above = READ_ONCE(victim->rank) - cheapest, steps;
 
 	if (above >= HEAT_BAND)
 		return 0;
+
+	steps = HEAP_POWER * HEAT_BAND -
+		(READ_ONCE(victim->type) == HEAT_ANON ? HEAP_POWER : CACHE_POWER) * above;
 	return (READ_ONCE(victim->pages) + 1ULL) * (HEAT_DOUBLING + steps % HEAT_DOUBLING) <<
 	       steps / HEAT_DOUBLING;
 }

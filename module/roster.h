@@ -30,6 +30,7 @@ enum heat_stage {
  * @last: as in its offer
  * @type: an enum heat_type
  * @idle: it is cache that nobody is expected to miss
+ * @missing: it is in use, and is losing pages
  * @freed: as in its offer
  */
 struct heat_victim {
@@ -40,6 +41,7 @@ struct heat_victim {
 	s16 last;
 	u8 type;
 	bool idle;
+	bool missing;
 	bool freed;
 };
 
@@ -94,8 +96,15 @@ void heat_draft_begin(struct heat_draft *draft);
 void heat_draft_add(struct heat_draft *draft, struct heat_candidate candidate, bool small);
 void heat_draft_publish(struct heat_draft *draft, struct heat_roster *roster, int price,
 			int least_heap_value);
+void heat_roster_set_limit(struct heat_roster *roster, int limit, int highest);
 int heat_stage_of(int value, int price);
 int heat_roster_pick(const struct heat_roster *roster, unsigned long open, u32 turn);
+
+/* Whether walks that end at @limit spare memory that is not cold, as the kernel's own would not */
+static inline bool heat_spares_some(int limit)
+{
+	return limit > HEAT_RANK(HEAT_STAGE_LEVEL + HEAT_COLD, 0);
+}
 
 static inline enum heat_override heat_override_in(const struct heat_roster *roster,
 						  const struct heat_lruvec *vec)

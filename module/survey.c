@@ -111,10 +111,6 @@ static void enroll(struct survey *survey, struct mem_cgroup *memcg, struct heat_
 	candidate.staged = override == HEAT_OVERRIDE_FIRST || !heat_is_adaptive();
 	if (!candidate.staged && !small && !offer->freed) {
 		heat_market_add(&survey->market, offer->value, offer->use, offer->losing);
-		/* The kernel's walk would keep all of them waiting for the disk, and all alike. */
-		if (type == HEAT_ANON && offer->use == HEAT_IN_USE && offer->losing &&
-		    !survey->moment.costs.quick_swap)
-			survey->top_stage = max(survey->top_stage, HEAT_STAGE_LEVEL + HEAT_HOT);
 	} else if (candidate.staged && override != HEAT_OVERRIDE_FIRST) {
 		struct heat_params params = heat_params();
 
@@ -130,6 +126,7 @@ static void enroll(struct survey *survey, struct mem_cgroup *memcg, struct heat_
 		.last = offer->last,
 		.freed = offer->freed,
 		.type = type,
+		.missing = !small && offer->use == HEAT_IN_USE && offer->losing,
 		.idle = type == HEAT_FILE && offer->use != HEAT_IN_USE,
 	};
 	heat_draft_add(&survey->tree->draft, candidate, small);
@@ -189,13 +186,13 @@ static void publish(struct survey *survey)
 		survey->top_stage = max(survey->top_stage, HEAT_STAGE_LEVEL + HEAT_WARM);
 
 	heat_draft_publish(&tree->draft, roster, price ?: roster->price, least_heap_value);
-	WRITE_ONCE(roster->limit, HEAT_RANK(survey->top_stage, 0));
+	WRITE_ONCE(roster->quick_swap, survey->moment.costs.quick_swap);
+	heat_roster_set_limit(roster, HEAT_RANK(survey->top_stage, 0), market->highest);
 	WRITE_ONCE(roster->has_hot, dearest == HEAT_STAGE_LEVEL + HEAT_HOT);
 	WRITE_ONCE(roster->floored, price < market->lowest_in_use);
 	WRITE_ONCE(tree->exhausted, false);
 	WRITE_ONCE(roster->has_cache,
 		   survey->spare[HEAT_FILE] >= survey->spare[HEAT_ANON] / CACHE_SHARE);
-	WRITE_ONCE(roster->quick_swap, survey->moment.costs.quick_swap);
 	WRITE_ONCE(tree->slow, 0);
 	WRITE_ONCE(tree->dirty, 0);
 	WRITE_ONCE(tree->surveys, tree->surveys + 1);

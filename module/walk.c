@@ -277,7 +277,7 @@ static bool walk_roster(struct walk *walk, bool first)
 {
 	struct reclaim_request *request = walk->request;
 	struct heat_tree *tree = walk->tree;
-	bool spares = rank_limit(walk) > HEAT_RANK(HEAT_STAGE_LEVEL + HEAT_COLD, 0);
+	bool spares = heat_spares_some(rank_limit(walk));
 	bool met = false, boosted = spares;
 	struct heat_victim victim;
 

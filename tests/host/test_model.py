@@ -84,10 +84,12 @@ def test_a_tiny_busy_cgroup_does_not_upset_the_alike():
 
 def test_the_warm_share_a_loss_as_on_stock_and_not_by_ending_up_equal():
     warm = [service(300, 40), service(100, 40 * 3)]
-    outcomes = Host([service(150, 1), *warm], settle_s=400, measure_s=100).run("heat")
+    # A size is that of one moment, and they wander by a few MB.
+    runs = [Host([service(150, 1), *warm], settle_s=s).run("heat") for s in range(480, 640, 20)]
     large, small = Host(warm, 430 - 150, settle_s=400, measure_s=100).run("stock")
-    assert outcomes[0].mb > 148
-    assert [outcome.mb for outcome in outcomes[1:]] == pytest.approx([large.mb, small.mb], rel=0.05)
+    assert min(run[0].mb for run in runs) > 148
+    sizes = [mean(run[i].mb for run in runs) for i in (1, 2)]
+    assert sizes == pytest.approx([large.mb, small.mb], rel=0.04)
 
 
 def test_a_crowd_with_nothing_but_fresh_pages_brings_about_no_further_surveys():
@@ -189,6 +191,13 @@ def test_a_few_of_many_alike_workers_on_slow_swap_starve_for_a_gain(factor):
     assert host.requests_per_s("heat") > 1.2 * host.requests_per_s("stock")
     starved = [outcome for outcome in host.run("heat") if outcome.miss_share > 0.05]
     assert 0 < len(starved) <= len(host.tenants) / 4
+
+
+def test_crumbs_of_cheap_cache_do_not_hide_alike_workers_from_the_walk():
+    workers = HOSTS["workers"]
+    crumbs = Tenant(replace(used(4, 100), waits=0.05))
+    host = replace(workers, tenants=[*workers.tenants, crumbs])
+    assert host.requests_per_s("heat") > 1.2 * host.requests_per_s("stock")
 
 
 def test_silence_orders_pools_by_age():
