@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Has the kernel scan one memcg as the walk has planned it. */
 #include <linux/log2.h>
+#include <linux/math.h>
+#include <linux/sizes.h>
 
 #include "compat.h"
 #include "reclaim.h"
@@ -19,10 +21,17 @@ static int priority_for(unsigned long size, unsigned long pages)
 	return ilog2(size / pages | 1);
 }
 
+/* By the kernel's own ratio. New pages need that much time for a second use. */
+static bool inactive_is_short(struct lruvec *lruvec)
+{
+	unsigned long pages = compat_lru_pages(lruvec, true), gb = pages / (SZ_1G / PAGE_SIZE);
+
+	return compat_inactive_file(lruvec) * (1 + (int_sqrt(10 * gb) ?: 1)) < pages;
+}
+
 /*
- * The classic LRU scans both lists at one priority. The inactive one is kept the longer, or new
- * pages would have no time for a second use. While it is short, a scan is sized as if it had the
- * geometric mean of the two sizes, which bounds how many pages that takes off the active one.
+ * The classic LRU scans both lists at one priority. A scan is sized as if the inactive list had
+ * at least the geometric mean of the two sizes, which bounds what it takes off the active one.
  */
 static void aim_at_cache(struct scan_control *sc, struct lruvec *lruvec,
 			 const struct reclaim_scan *scan, unsigned long size)
@@ -30,7 +39,7 @@ static void aim_at_cache(struct scan_control *sc, struct lruvec *lruvec,
 	unsigned long inactive = min(compat_inactive_file(lruvec), size);
 	unsigned long least = 1UL << ilog2(size * scan->pages | 1) / 2;
 
-	sc->may_deactivate = inactive < size / 2 ? DEACTIVATE_FILE : 0;
+	sc->may_deactivate = inactive_is_short(lruvec) ? DEACTIVATE_FILE : 0;
 	sc->priority = priority_for(max(inactive, least), scan->pages);
 }
 

@@ -34,6 +34,7 @@
  * What has to fade does so by the clock of evictions, as in mm/workingset.c: a host with more
  * memory or less traffic has a slower one.
  */
+#include <linux/build_bug.h>
 #include <linux/limits.h>
 #include <linux/log2.h>
 #include <linux/minmax.h>
@@ -98,6 +99,7 @@ static const u32 silent_samples[HEAT_NR_TYPES] = { [HEAT_ANON] = 128, [HEAT_FILE
  * pages of a loss back in bulk and the rest singly, so a shorter memory would find each loss cheap.
  */
 #define TIMED		(WATCHED - 1)
+static_assert(TIMED < BIT(32 - HEAT_TICK_BITS));
 /* Until a pool's own say otherwise, it is credited with so many of the host's usual waits. */
 #define UNTIMED		2
 /* An anonymous page has to be written first. A disk does that slowly, and in the way of reads. */

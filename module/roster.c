@@ -23,6 +23,11 @@
 
 static_assert(HEAT_MAX_VICTIMS < BITS_PER_LONG);
 
+static int power_of(int type)
+{
+	return type == HEAT_ANON ? HEAP_POWER : CACHE_POWER;
+}
+
 void heat_draft_begin(struct heat_draft *draft)
 {
 	memset(draft->counts, 0, sizeof(draft->counts));
@@ -47,7 +52,7 @@ void heat_draft_add(struct heat_draft *draft, struct heat_candidate candidate, b
 	struct heat_candidate *list = draft->shelves[shelf];
 	int rank = candidate.victim.rank + (candidate.staged ? 0 : HEAT_RANK(HEAT_STAGE_LEVEL, 0));
 
-	candidate.weight = heat_log(candidate.victim.pages) - CACHE_POWER * rank;
+	candidate.weight = heat_log(candidate.victim.pages) - power_of(shelf) * rank;
 	if (i < HEAT_SHELF_VICTIMS) {
 		draft->counts[shelf]++;
 	} else if (candidate.weight > list[i - 1].weight) {
@@ -132,7 +137,10 @@ void heat_roster_set_limit(struct heat_roster *roster, int limit, int highest)
 	WRITE_ONCE(roster->limit, limit);
 }
 
-/* size / value^n, straight between the powers of two; 0 outside the band */
+/*
+ * size / value^n, straight between the powers of two; 0 outside the band. Values count from the
+ * cheapest, so of a heap and cache that are equally far above it, the cache pays more.
+ */
 static u64 weight_of(const struct heat_victim *victim, int cheapest)
 {
 	unsigned int above = READ_ONCE(victim->rank) - cheapest, steps;
@@ -140,8 +148,7 @@ static u64 weight_of(const struct heat_victim *victim, int cheapest)
 	if (above >= HEAT_BAND)
 		return 0;
 
-	steps = HEAP_POWER * HEAT_BAND -
-		(READ_ONCE(victim->type) == HEAT_ANON ? HEAP_POWER : CACHE_POWER) * above;
+	steps = HEAP_POWER * HEAT_BAND - power_of(READ_ONCE(victim->type)) * above;
 	return (READ_ONCE(victim->pages) + 1ULL) * (HEAT_DOUBLING + steps % HEAT_DOUBLING) <<
 	       steps / HEAT_DOUBLING;
 }

@@ -203,6 +203,10 @@ static int choose(struct walk *walk, struct heat_victim *victim)
 	unsigned long budget = SCANS_PER_GOAL * max(walk->request->goal, walk->batch);
 	u32 turn = atomic_inc_return(&tree->turn);
 
+	/* The limit may cut through a band. */
+	while (open && READ_ONCE(roster->victims[__fls(open)].rank) >= rank_limit(walk))
+		open &= ~BIT(__fls(open));
+
 	while ((open &= ~walk->done)) {
 		unsigned long free = open & ~READ_ONCE(tree->claimed);
 		int i = heat_roster_pick(roster, open, turn), other;

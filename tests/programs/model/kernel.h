@@ -48,6 +48,7 @@ struct workqueue_struct;
 #define min(a, b)	({ __auto_type a_ = (a) + 0; __auto_type b_ = (b) + 0; MIN(a_, b_); })
 #define max(a, b)	({ __auto_type a_ = (a) + 0; __auto_type b_ = (b) + 0; MAX(a_, b_); })
 #define __ffs		__builtin_ctzl
+#define __fls(word)	(BITS_PER_LONG - 1 - __builtin_clzl(word))
 #define DIV_ROUND_UP	howmany
 #define min_t(type, a, b)		min((type)(a), (type)(b))
 #define max_t(type, a, b)		max((type)(a), (type)(b))
