@@ -89,6 +89,7 @@ struct reclaim_supply {
  * @pages: about how many to look at
  * @wanted: it ends when it has freed so many
  * @swap: it takes anonymous pages, and not cache
+ * @lazyfree: it is after pages that were freed by MADV_FREE
  * @scanned: @pages, which the scan raises if the kernel has gone further
  * @dirty: set by the scan: it has found the cache dirty or under writeback
  */
@@ -98,6 +99,7 @@ struct reclaim_scan {
 	unsigned long pages;
 	unsigned long wanted;
 	bool swap;
+	bool lazyfree;
 	unsigned long scanned;
 	bool dirty;
 };

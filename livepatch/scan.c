@@ -85,6 +85,9 @@ static unsigned long scan_lists(const struct reclaim_request *request, struct lr
 	sc.may_swap = 1;
 	if (!scan->swap)
 		compat_ban_swap(&sc, lruvec);
+	/* The first MGLRU keeps freed pages unless it may write, and so swap a few others. */
+	if (scan->lazyfree && !reclaim_is_awaited(request))
+		sc.may_writepage = request->sc->may_writepage;
 	sc.may_deactivate = DEACTIVATE_BOTH;
 	sc.cache_trim_mode = 0;
 	/*

@@ -97,6 +97,7 @@ static unsigned long plan_scan(struct walk *walk, struct mem_cgroup *memcg,
 	reclaim_supply(walk->request, memcg, &supply);
 	walk->at_risk |= supply.at_risk;
 	scan->swap = victim->type == HEAT_ANON;
+	scan->lazyfree = victim->freed;
 	scan->size = supply.spare[victim->type];
 	scan->slab = scan->swap ? 0 : supply.slab;
 	/* One that has run dry may have set the price. */
