@@ -67,6 +67,7 @@ struct heat_params {
  * @value: as of the latest survey; may be read without the lock
  * @shift: one in 2^@shift of the pages that it loses is watched; may be read without the lock
  * @unheard: watched pages that came back while the lock was held. An update may be lost.
+ * @ahead: the walk's: batches that it has given beyond its turns. An update may be lost.
  * @votes: above 0 if most of its latest samples had been used only once
  */
 struct heat_pool {
@@ -87,6 +88,7 @@ struct heat_pool {
 	s16 value;
 	u8 shift;
 	u8 unheard;
+	u8 ahead;
 	s8 votes;
 };
 

@@ -132,6 +132,25 @@ static bool is_misplaced(const struct walk *walk, const struct heat_lruvec *vec,
 	return !first && heat_has_risen(vec, victim->type, victim->last, victim->freed);
 }
 
+/* A scan takes whole folios. A pool that has given more than it was asked for sits out turns. */
+static bool sits_out(const struct walk *walk, struct heat_pool *pool)
+{
+	unsigned long ahead = READ_ONCE(pool->ahead), turn = walk->batch / RECLAIM_BATCH;
+
+	if (ahead < turn)
+		return false;
+
+	WRITE_ONCE(pool->ahead, ahead - turn);
+	return true;
+}
+
+static void count_excess(const struct walk *walk, struct heat_pool *pool, unsigned long freed)
+{
+	if (freed > walk->batch)
+		WRITE_ONCE(pool->ahead, min_t(u64, READ_ONCE(pool->ahead) +
+					      (freed - walk->batch) / RECLAIM_BATCH, U8_MAX));
+}
+
 /* Returns whether the pool, which is victim @i of the roster, is worth another visit. */
 static bool visit(struct walk *walk, struct mem_cgroup *memcg, const struct heat_victim *victim,
 		  int i)
@@ -141,12 +160,16 @@ static bool visit(struct walk *walk, struct mem_cgroup *memcg, const struct heat
 	unsigned long futile = 0, spare = 0, freed;
 	struct heat_tree *tree = walk->tree;
 	struct reclaim_scan scan = { };
+	struct heat_pool *pool = NULL;
 	bool worthwhile;
 
 	if (is_misplaced(walk, vec, victim)) {
 		walk->stale = true;
 	} else {
-		futile = READ_ONCE(vec->rating.pools[victim->type].futile);
+		pool = &vec->rating.pools[victim->type];
+		if (sits_out(walk, pool))
+			return true;
+		futile = READ_ONCE(pool->futile);
 		spare = plan_scan(walk, memcg, victim, &scan);
 	}
 	if (!spare || futile >= RECLAIM_MAX_SCANS * scan.size || (scan.swap && !may_swap(walk))) {
@@ -159,13 +182,14 @@ static bool visit(struct walk *walk, struct mem_cgroup *memcg, const struct heat
 	scan.scanned = scan.pages;
 	freed = heat_inject_vain_scan() ? 0 : reclaim_scan(request, memcg, &scan);
 	count_scan(walk, victim, &scan, freed);
+	count_excess(walk, pool, freed);
 
 	worthwhile = freed >= scan.wanted || freed >= scan.scanned / SCANS_PER_PAGE;
 	walk->plenty = victim->idle && worthwhile && spare > freed + 2 * walk->batch;
 	/* Only the disk can clean pages, so they are no reason to scan deeper, nor to give up. */
 	if (!scan.dirty)
 		futile = worthwhile ? 0 : futile + min(scan.scanned, scan.size);
-	WRITE_ONCE(vec->rating.pools[victim->type].futile, min_t(u64, futile, U32_MAX));
+	WRITE_ONCE(pool->futile, min_t(u64, futile, U32_MAX));
 
 	/* A new roster may have another pool in this place. */
 	if (walk->survey != READ_ONCE(tree->surveys))
@@ -241,9 +265,10 @@ static void step(struct walk *walk, const struct heat_victim *victim, int i)
 	struct mem_cgroup *memcg = heat_memcg_get_below(walk->request->root, victim->id);
 	bool claimed = !test_and_set_bit(i, &walk->tree->claimed);
 
-	walk->plenty = false;
-	if (!memcg || !visit(walk, memcg, victim, i))
+	if (!memcg || !visit(walk, memcg, victim, i)) {
 		walk->done |= BIT(i);
+		walk->plenty = false;
+	}
 	heat_memcg_put(memcg);
 	if (claimed)
 		clear_bit(i, &walk->tree->claimed);
