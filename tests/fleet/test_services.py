@@ -82,5 +82,5 @@ def test_check_foresees_the_gain_that_a_trial_and_wrk_then_find(debian):
     assert estimate["verdict"] == "likely"
     assert estimate["missing"][0]["path"] == "/shared.slice/nginx.service"
     assert estimate["giving"][0]["path"] == "/shared.slice/backup.service"
-    assert "asks again for few" in " ".join(debian.heat("why backup.service").split())
+    assert "does not ask again" in " ".join(debian.heat("why backup.service").split())
     assert trials.agrees(debian, "gain", f"--period 5 {trials.MEASURES['with']}")

@@ -85,8 +85,9 @@ def test_thrashing_at_its_own_limit_does_not_put_a_cgroup_before_a_busier_one(sy
     system.run(f"tenant serve -g {CGROUPS}/{name} -f /mnt/leaf -s 48 -p 4000")
     system.guest.wait_until(f"awk '$NF == \"/{name}\" && $10 && $9 > 3000' {TABLE} | grep -q .")
     await_level(system, "busy", "hot")
-    thrasher = system.row(name)
-    assert thrasher.reason == "own_limit" and thrasher.heat < system.row("busy").heat
+    # Each reading of the table has a price of its own.
+    rows = {row.path[1:]: row for row in system.table() if row.online}
+    assert rows[name].reason == "own_limit" and rows[name].heat < rows["busy"].heat
 
 
 def test_a_protected_container_that_once_had_a_rival_is_at_its_own_limit_in_its_pod(system):
