@@ -99,7 +99,7 @@ static const u32 silent_samples[HEAT_NR_TYPES] = { [HEAT_ANON] = 128, [HEAT_FILE
  * pages of a loss back in bulk and the rest singly, so a shorter memory would find each loss cheap.
  */
 #define TIMED		(WATCHED - 1)
-static_assert(TIMED < BIT(32 - HEAT_TICK_BITS));
+static_assert(!(TIMED >> (32 - HEAT_TICK_BITS)));
 /* Until a pool's own say otherwise, it is credited with so many of the host's usual waits. */
 #define UNTIMED		2
 /* An anonymous page has to be written first. A disk does that slowly, and in the way of reads. */

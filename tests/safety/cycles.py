@@ -47,6 +47,15 @@ def _kernel_kb(system: System) -> int:
     return memory["SUnreclaim"] + memory["VmallocUsed"] + memory["Percpu"]
 
 
+def _switch_lru(system: System, lru: str) -> None:
+    """Under pressure that can cause an OOM kill, on a stock kernel too."""
+    events = f"{CGROUPS}/pods/cgroup.events {CGROUPS}/backup/cgroup.events"
+    system.run(f"cd {CGROUPS}; echo 1 | tee pods/cgroup.freeze backup/cgroup.freeze")
+    system.guest.wait_until(f"! grep -qx 'frozen 0' {events}")
+    system.use_lru(lru)
+    system.run(f"cd {CGROUPS}; echo 0 | tee pods/cgroup.freeze backup/cgroup.freeze")
+
+
 def cycles(kernel: str, count: int, cpus: int) -> command.Finding:
     batches = max(count // BATCH, 2)
     loads: list[float] = []
@@ -59,7 +68,7 @@ def cycles(kernel: str, count: int, cpus: int) -> command.Finding:
         system = System(guest)
         system.run(PRESSURE)
         for batch in range(batches):
-            system.use_lru(LRUS[batch % 2])
+            _switch_lru(system, LRUS[batch % 2])
             numbers = [float(word) for word in system.run(CYCLES, BATCH_LIMIT_S).split()]
             loads += [b - a for a, b in zip(numbers[0::5], numbers[1::5], strict=True)]
             disables += [b - a for a, b in zip(numbers[2::5], numbers[3::5], strict=True)]
